@@ -1,0 +1,7 @@
+# What is known about a keyframe besides its pixels.
+
+builtin_interfaces/Time id  # the stamp of its image and its scores; unlike a camera's, it is unique
+std_msgs/Header camera
+float32 travel              # metres since the last keyframe; NaN without odometry
+bool restarted              # the camera's time jumped back
+bool blank                  # there is nothing in it, and no image follows

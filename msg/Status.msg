@@ -1,0 +1,6 @@
+# The state of the music node, which the other nodes follow.
+
+bool ready              # the techniques are up, or have been waited for long enough
+bool paused
+string map_id
+string map_name         # under maps_folder after a switch; else empty

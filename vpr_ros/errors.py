@@ -1,0 +1,26 @@
+"""The one exception that means "the input is at fault", and ways to word it."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+
+
+class VprError(Exception):
+    """A mistake that the user can mend. Commands and nodes print it as one line."""
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> VprError:
+    """Refuse a name, with the nearest known one or else all of them."""
+    known = sorted(known)
+    close = get_close_matches(name.lower(), known, n=1)
+    hint = f"did you mean '{close[0]}'?" if close else f"choose from: {', '.join(known) or 'none'}"
+    return VprError(f"unknown {kind} '{name}'; {hint}")
+
+
+@contextmanager
+def blaming(culprit: object) -> Iterator[None]:
+    """Put the name of a file, a line or a topic in front of any error about it."""
+    try:
+        yield
+    except VprError as error:
+        raise VprError(f"{culprit}: {error}") from None

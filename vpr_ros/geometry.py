@@ -1,0 +1,103 @@
+"""Rigid poses, and poses over time."""
+
+from __future__ import annotations
+
+from bisect import bisect_left, insort
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from vpr_ros.arrays import Array
+
+SECOND = 1_000_000_000  # stamps are integer nanoseconds
+METRES_PER_RADIAN = 1.0  # how much travel a turn on the spot counts as
+
+
+def nanoseconds(text: str) -> int:
+    """A time in seconds, or since 1970 in milli-, micro- or nanoseconds: its size says which."""
+    time = Decimal(text)
+    while time > 10**11:
+        time /= 1000
+    return int(time * SECOND)
+
+
+@dataclass(frozen=True, eq=False)
+class Pose:
+    position: Array
+    rotation: Rotation
+
+    @staticmethod
+    def of(values: Sequence[float] | Array) -> Pose:
+        """From x, y, z, qx, qy, qz, qw."""
+        return Pose(np.array(values[:3], float), Rotation.from_quat(np.array(values[3:], float)))
+
+    @staticmethod
+    def planar(x: float, y: float, yaw: float) -> Pose:
+        return Pose(np.array([x, y, 0.0]), Rotation.from_rotvec([0, 0, yaw]))
+
+    def values(self) -> list[float]:
+        return [*self.position.tolist(), *self.rotation.as_quat().tolist()]
+
+    def __matmul__(self, other: Pose) -> Pose:
+        return Pose(
+            self.position + self.rotation.apply(other.position), self.rotation * other.rotation
+        )
+
+    def inverse(self) -> Pose:
+        back = self.rotation.inv()
+        return Pose(-back.apply(self.position), back)
+
+    def offset(self, other: Pose) -> Array:
+        """The shift and the rotation vector, both along the fixed axes, that lead to `other`."""
+        turn = (other.rotation * self.rotation.inv()).as_rotvec()
+        return np.concatenate([other.position - self.position, turn])
+
+    def moved(self, offset: Array) -> Pose:
+        return Pose(self.position + offset[:3], Rotation.from_rotvec(offset[3:]) * self.rotation)
+
+    def separation(self, other: Pose) -> tuple[float, float]:
+        """Metres and radians between two poses."""
+        distance, angle = np.linalg.norm(self.offset(other).reshape(2, 3), axis=1)
+        return float(distance), float(angle)
+
+    def travel(self, other: Pose) -> float:
+        distance, angle = self.separation(other)
+        return distance + METRES_PER_RADIAN * angle
+
+
+@dataclass
+class Trajectory:
+    """Poses by stamp, interpolated on request."""
+
+    keep: int | None = None  # nanoseconds of history; None keeps everything
+    samples: list[tuple[int, Sequence[float]]] = field(default_factory=list)
+
+    MAX_GAP = 2 * SECOND  # across a longer silence the pose is unknown
+    MAX_OVERHANG = SECOND // 20  # how far from a sample its pose still holds
+
+    def add(self, stamp: int, values: Sequence[float]) -> None:
+        if self.keep is not None and self.samples and stamp < self.samples[-1][0] - SECOND:
+            self.samples.clear()  # live time jumped back: a bag loops, or a simulation restarts
+        insort(self.samples, (stamp, values), key=lambda sample: sample[0])
+        if self.keep is not None:
+            del self.samples[: self._index(stamp - self.keep)]
+
+    def at(self, stamp: int) -> Pose | None:
+        index = self._index(stamp)
+        around = self.samples[max(index - 1, 0) : index + 1]
+        if len(around) == 2 and around[1][0] - around[0][0] <= self.MAX_GAP:
+            (start, first), (end, second) = around
+            before = Pose.of(first)
+            return before.moved(before.offset(Pose.of(second)) * (stamp - start) / (end - start))
+        near = [values for time, values in around if abs(time - stamp) <= self.MAX_OVERHANG]
+        return Pose.of(near[0]) if near else None
+
+    def reaches(self, stamp: int) -> bool:
+        """Whether waiting for more samples can no longer improve the pose at `stamp`."""
+        return bool(self.samples) and self.samples[-1][0] >= stamp
+
+    def _index(self, stamp: int) -> int:
+        return bisect_left(self.samples, stamp, key=lambda sample: sample[0])

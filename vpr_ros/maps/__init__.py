@@ -1,0 +1,1 @@
+"""A map is a folder: keyframes in SQLite, and arrays derived from them."""

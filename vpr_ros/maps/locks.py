@@ -1,0 +1,43 @@
+"""Locks on folders. They leave no files behind, and end with the process that holds them."""
+
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from vpr_ros.errors import VprError
+
+BUILDING = "building"  # the folder of an index that is not finished
+
+
+@contextmanager
+def _locked(folder: Path, mode: int) -> Iterator[None]:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(descriptor, mode)
+        except BlockingIOError:
+            raise VprError(f"another process is writing the map {folder}") from None
+        yield
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def writing(folder: Path) -> Iterator[None]:
+    with _locked(folder, fcntl.LOCK_EX | fcntl.LOCK_NB):
+        yield
+
+
+@contextmanager
+def indexing(folder: Path) -> Iterator[Path]:
+    (building := folder / BUILDING).mkdir(exist_ok=True)
+    with _locked(building, fcntl.LOCK_EX):
+        yield building
+
+
+def wait_for_index(folder: Path) -> None:
+    """Return once no process is computing the map's descriptors."""
+    with suppress(FileNotFoundError, NotADirectoryError), _locked(folder / BUILDING, fcntl.LOCK_SH):
+        pass

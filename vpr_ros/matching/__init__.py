@@ -1,0 +1,1 @@
+"""From score vectors to a place. No matcher sees a future frame."""

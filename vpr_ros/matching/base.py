@@ -1,0 +1,112 @@
+"""The two steps of every matcher: propose candidates, then decide with or without re-ranking."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from vpr_ros.arrays import Array, Arrays, zscore
+from vpr_ros.matching.route import Route
+from vpr_ros.settings import Settings
+
+MAX_CANDIDATES = 1000
+GLOBAL_WEIGHT = 0.4  # of the global evidence beside the consensus, both as z-scores
+NEAR = 5  # places, within which a candidate is no rival
+
+
+class MatchSettings(Settings):
+    matcher: Literal["adaptive", "music", "single", "seqslam", "mpf"] = Field(
+        "adaptive", description="How score vectors become a place."
+    )
+    techniques: str = Field("", description="Some of the map's techniques, as a,b; empty is all.")
+    rerank: bool = Field(True, description="Re-rank with NCGM if the map has local features.")
+    candidates: int = Field(100, ge=1, le=MAX_CANDIDATES, description="Places to re-rank.")
+    top_k: int = Field(200, ge=1, le=100_000, description="K of music: places that SIC weighs.")
+    history: int = Field(20, ge=0, le=200, description="F of music and seqslam: past frames.")
+    window: int = Field(1, ge=0, le=50, description="W of music: drift that SIC allows.")
+
+
+@dataclass(frozen=True)
+class Decision:
+    place: int = -1
+    technique: str = ""
+    score: float = 0.0  # the matcher's own measure; higher is better
+    confidence: float = 0.0
+    accepted: bool = False
+    tracking: bool = False
+    speed: float = 0.0  # places per frame
+    offset: float = 0.0  # from `place` to the robot, in places
+    spread: float = 0.5  # the standard deviation of that
+    candidates: Array = field(default_factory=lambda: np.zeros(0, int))  # best first
+    candidate_scores: Array = field(default_factory=lambda: np.zeros(0))
+
+
+class Matcher(ABC):
+    def __init__(self, route: Route, techniques: Sequence[str], settings: MatchSettings) -> None:
+        self.route, self.techniques, self.settings = route, list(techniques), settings
+        self.reset()
+
+    def reset(self) -> None:  # noqa: B027
+        """Forget every frame."""
+
+    @abstractmethod
+    def propose(self, scores: Arrays, travel: float | None = None) -> Array:
+        """Take the score vectors of some or all techniques; return places worth re-ranking."""
+
+    @abstractmethod
+    def decide(self, consensus: Array | None = None) -> Decision:
+        """Take NCGM's score for each proposed place, if there is one."""
+
+    def skip(self, travel: float | None = None) -> Decision:
+        """Let a frame with nothing in it pass."""
+        self.propose({name: np.zeros(self.route.places, np.float32) for name in self.techniques})
+        return Decision()
+
+
+class Ranking(NamedTuple):
+    places: Array  # best first
+    evidence: Array  # for each, a sum of z-scores
+    score: float
+    technique: str
+    frames: int = 1  # in that sum
+
+
+def combine(evidence: Array, consensus: Array) -> Array:
+    return zscore(consensus) + GLOBAL_WEIGHT * evidence
+
+
+class RankingMatcher(Matcher):
+    """A published method, which ranks places and has no notion of being lost.
+
+    Its confidence is only a measure of the lead over the best place elsewhere.
+    """
+
+    @abstractmethod
+    def rank(self, scores: Arrays) -> Ranking: ...
+
+    def propose(self, scores: Arrays, travel: float | None = None) -> Array:
+        self.ranking = self.rank(scores)
+        return self.ranking.places[: self.settings.candidates]
+
+    def decide(self, consensus: Array | None = None) -> Decision:
+        places, evidence, score, technique, frames = self.ranking
+        if consensus is not None:
+            evidence = combine(evidence[: len(consensus)], consensus)
+            order = np.argsort(-evidence, kind="stable")
+            places, evidence = places[order], evidence[order]
+            score = float(evidence[0])
+        lead = evidence[0] - evidence[np.abs(places - places[0]) > NEAR].max(initial=0)
+        confidence = float(1 - np.exp(-max(lead, 0) / np.sqrt(frames)))
+        return Decision(
+            int(places[0]),
+            technique,
+            score,
+            confidence,
+            accepted=confidence >= 0.9,
+            tracking=confidence >= 0.9,
+            candidates=places[: self.settings.candidates],
+            candidate_scores=evidence[: self.settings.candidates],
+        )

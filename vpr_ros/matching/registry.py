@@ -1,0 +1,23 @@
+"""The matchers, by name."""
+
+from collections.abc import Sequence
+
+from vpr_ros.matching.adaptive import Adaptive
+from vpr_ros.matching.base import Matcher, MatchSettings
+from vpr_ros.matching.mpf import Mpf
+from vpr_ros.matching.music import Music
+from vpr_ros.matching.route import Route
+from vpr_ros.matching.seqslam import Seqslam
+from vpr_ros.matching.single import Single
+
+MATCHERS: dict[str, type[Matcher]] = {
+    "adaptive": Adaptive,
+    "music": Music,
+    "single": Single,
+    "seqslam": Seqslam,
+    "mpf": Mpf,
+}
+
+
+def create_matcher(route: Route, techniques: Sequence[str], settings: MatchSettings) -> Matcher:
+    return MATCHERS[settings.matcher](route, techniques, settings)

@@ -1,0 +1,66 @@
+"""The matching step of NCGM: mutual nearest patches, weighted by neighbourhood consensus.
+
+A patch match is believed as far as the patches around it move the same way. Their votes count
+whether or not their own matches are mutual: under a change of scale most cannot be.
+"""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from vpr_ros.networks.hardware import products
+
+GRID = ROWS, COLUMNS = 12, 16
+PATCHES = ROWS * COLUMNS
+CHANNELS = 128
+SCALE = 254  # unit features become int8; hardly a component exceeds one half
+RADIUS = 2  # of the neighbourhood that votes
+TOLERANCE = 1  # patches by which a neighbour's shift may differ
+
+
+class Correspondences(NamedTuple):
+    """For each candidate and query patch, (K, PATCHES) each."""
+
+    partner: Tensor  # the nearest patch of the candidate
+    similarity: Tensor
+    mutual: Tensor
+
+
+def quantize(features: Tensor) -> Tensor:
+    return (features * SCALE).round().clamp(-127, 127).to(torch.int8)
+
+
+def correspond(query: Tensor, candidates: Tensor) -> Correspondences:
+    """Match int8 patches (PATCHES, C) against those of each candidate (K, PATCHES, C)."""
+    index = torch.arange(PATCHES, dtype=torch.int32, device=query.device)[:, None]
+    backward, forward = [], []
+    for block in candidates.split(len(candidates) if query.is_cuda else 10):  # 10 stay in cache
+        table = products(block.flatten(0, 1), query).view(-1, PATCHES, PATCHES)
+        backward.append(table.amax(2))
+        # With the index in the low byte one maximum yields both, at a quarter of argmax's cost.
+        forward.append(torch.add(index, table, alpha=256, out=table).amax(1))
+    packed = torch.cat(forward)
+    partner, best = (packed & 255).long(), packed >> 8
+    return Correspondences(partner, best / SCALE**2, torch.cat(backward).gather(1, partner) == best)
+
+
+def support(partner: Tensor) -> Tensor:
+    """The share of each patch's neighbours that shift as it does, (K, PATCHES)."""
+    own = torch.arange(PATCHES, dtype=torch.uint8, device=partner.device)[:, None]
+    other = partner.T.to(torch.uint8).contiguous()  # candidates last, where the work vectorises
+    shift = torch.stack([other // COLUMNS - own // COLUMNS, other % COLUMNS - own % COLUMNS])
+    shift = shift.unflatten(1, GRID)  # (2, ROWS, COLUMNS, K), modulo 256
+    side = 2 * RADIUS + 1
+    padded = F.pad(shift + TOLERANCE, [0, 0, *[RADIUS] * 4], value=128)  # beyond any real shift
+    around = padded.unfold(1, ROWS, 1).unfold(2, COLUMNS, 1).permute(1, 2, 0, 4, 5, 3)
+    apart = (around - shift).flatten(0, 1)  # (side * side, 2, ROWS, COLUMNS, K)
+    agree = torch.maximum(apart[:, 0], apart[:, 1]) <= 2 * TOLERANCE
+    votes = agree.view(torch.uint8).sum(0, dtype=torch.uint8) - 1  # less the patch's own
+    return votes.flatten(0, 1).T / (side**2 - 1)
+
+
+def strength(matches: Correspondences) -> Tensor:
+    """What each patch adds to its candidate's score, which is the mean over patches."""
+    return matches.similarity * matches.mutual * support(matches.partner)

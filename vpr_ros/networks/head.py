@@ -1,0 +1,61 @@
+"""The whole SCE/NCGM model above the backbone.
+
+Every learned module starts as the identity. What is left then is the training-free form: whitened
+tokens, VLAD, and the same tokens as local features.
+"""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from vpr_ros.networks.consensus import CHANNELS
+from vpr_ros.networks.mixer_attention import MixerAttention
+from vpr_ros.networks.ncgm import PatchEncoder
+from vpr_ros.networks.spatial_channel import SpatialChannelEmbedding
+from vpr_ros.networks.vlad import MAX_POINTS, kmeans, subsample
+
+
+class Head(nn.Module):
+    def __init__(self, channels: int, grid: tuple[int, int], clusters: int) -> None:
+        super().__init__()
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(0)
+            self.projection = nn.Linear(channels, CHANNELS, bias=False)
+            self.mal = MixerAttention(CHANNELS, clusters)
+            self.sce = SpatialChannelEmbedding(CHANNELS, grid)
+            self.ncgm = PatchEncoder(grid)
+
+    def forward(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
+        """Backbone tokens (B, N, D) -> the global descriptor and the local features."""
+        x = self.embed(tokens)
+        return self.describe(x), self.ncgm(x)
+
+    def embed(self, tokens: Tensor) -> Tensor:
+        """What all tokens of an image share is mostly its lighting and weather, so it goes."""
+        x = self.projection(tokens)
+        return self.mal(F.normalize(x - x.mean(1, keepdim=True), dim=-1))
+
+    def describe(self, x: Tensor) -> Tensor:
+        return self.mal.aggregate(*self.sce(x))
+
+    def learned(self) -> dict[str, Tensor]:
+        """The tensors that differ from those of a new head."""
+        new = Head(self.projection.in_features, self.sce.grid, len(self.mal.centres)).state_dict()
+        return {k: v for k, v in self.state_dict().items() if not torch.equal(v.cpu(), new[k])}
+
+    def restore(self, learned: dict[str, Tensor]) -> None:
+        self.load_state_dict(learned, strict=False)
+
+    @torch.no_grad()
+    def fit(self, samples: Sequence[Tensor]) -> None:
+        """Fit the whitening and the clusters to the tokens (N, D) of some images."""
+        share = max(1, MAX_POINTS // len(samples))
+        centred = (tokens.float() - tokens.float().mean(0) for tokens in samples)
+        points = subsample(torch.cat([subsample(x, i)[:share] for i, x in enumerate(centred)]))
+        variance, axes = torch.linalg.eigh(points.T @ points / len(points))
+        variance, axes = variance[-CHANNELS:], axes[:, -CHANNELS:]
+        self.projection.weight.copy_(axes.T * (variance[:, None].abs() + 1e-7).rsqrt())
+        whitened = F.normalize(self.projection(points), dim=-1)
+        self.mal.centres.copy_(kmeans(whitened, len(self.mal.centres)))

@@ -1,0 +1,48 @@
+"""The first stage: one technique scores an image against every place of a map."""
+
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from vpr_ros.arrays import Array
+from vpr_ros.errors import VprError
+from vpr_ros.maps.map import Map
+from vpr_ros.settings import Compute, Sections
+from vpr_ros.techniques import registry
+from vpr_ros.techniques.base import Technique
+
+LOCATIONS = registry.CODE_SETTINGS | {"weights", "checkpoint"}  # they differ between machines
+
+
+class Observation(NamedTuple):
+    scores: Array
+    vector: Tensor
+    local: Tensor | None
+
+
+class Retriever:
+    def __init__(self, map: Map, name: str, compute: Compute, sections: Sections) -> None:
+        self.technique = technique = _restore(map, name, compute, sections.get(name, {}))
+        self.index = technique.index(map.arrays(name), technique.device)
+
+    @torch.inference_mode()
+    def observe(self, image: Array) -> Observation:
+        vector, local = self.technique.describe(self.technique.extract(image))
+        scores = self.index.scores(vector).nan_to_num_(0, 0, 0)
+        return Observation(scores.cpu().numpy(), vector, local)
+
+
+def _restore(map: Map, name: str, compute: Compute, given: dict[str, Any]) -> Technique[Any]:
+    built = map.techniques[map.select([name])[0]]
+    technique = registry.create(name, registry.without_code(built["settings"]) | given, compute)
+    for key, value in technique.settings.model_dump().items():
+        if key not in LOCATIONS and key in given and value != built["settings"].get(key):
+            raise VprError(f"{name}.{key} = {value!r} differs from what {map.path} was built with")
+    if technique.weights != built["weights"]:
+        raise VprError(
+            f"the map {map.path} was built with other weights for {name} ({built['weights']}, not "
+            f"{technique.weights}); supply those, or run `vpr map update` with the new ones"
+        )
+    technique.load(map.arrays(f"{name}/state"))
+    return technique

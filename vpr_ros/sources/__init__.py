@@ -1,0 +1,1 @@
+"""Folders, videos and bags, with their poses, as one kind of thing: a source of frames."""

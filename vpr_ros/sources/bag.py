@@ -1,0 +1,108 @@
+"""Bags of ROS 1 and ROS 2, read without either."""
+
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+from rosbags import rosbag1, rosbag2
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+
+from vpr_ros.arrays import Array
+from vpr_ros.errors import VprError, blaming, unknown
+from vpr_ros.sources import messages
+from vpr_ros.sources.frames import Frame, Source, SourceOptions
+from vpr_ros.sources.messages import Message
+from vpr_ros.sources.tracks import Tracks
+
+RECOVERY = {
+    True: "run `rosbag reindex` on a copy",
+    False: "run `mcap recover` or `sqlite3 FILE .recover` on its data, then `ros2 bag reindex`",
+}
+
+
+class Bag:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.ros1 = path.is_file() and path.suffix.lower() in (".bag", ".active")
+        store = get_typestore(Stores.ROS1_NOETIC if self.ros1 else Stores.ROS2_HUMBLE)
+        definition = "geometry_msgs/TransformStamped[] transforms"
+        store.register(get_types_from_msg(definition, messages.TF))
+        self.deserialize = store.deserialize_ros1 if self.ros1 else store.deserialize_cdr
+        with self._reader() as reader:
+            self.topics = {name: info for name, info in reader.topics.items() if info.msgcount}
+
+    def named(self, kinds: Collection[str]) -> list[str]:
+        return sorted(name for name, info in self.topics.items() if info.msgtype in kinds)
+
+    def choose(self, kinds: Collection[str], wanted: str, role: str) -> list[str]:
+        """The topic that was asked for, or else all of these kinds."""
+        topics = self.named(kinds)
+        chosen = [topic for topic in topics if topic.lstrip("/") == wanted.lstrip("/")]
+        if wanted and not chosen:
+            raise VprError(f"{self.path}: {unknown(f'{role} topic', wanted, topics)}")
+        return chosen or topics
+
+    def read(self, topics: Collection[str]) -> Iterator[tuple[str, int, Message]]:
+        with self._reader() as reader:
+            if connections := [c for c in reader.connections if c.topic in topics]:
+                for connection, received, data in reader.messages(connections):
+                    yield connection.topic, received, self.deserialize(data, connection.msgtype)
+
+    @contextmanager
+    def _reader(self) -> Iterator[rosbag1.Reader | rosbag2.Reader]:
+        try:
+            with (rosbag1.Reader if self.ros1 else rosbag2.Reader)(self.path) as reader:
+                yield reader
+        except Exception as error:  # each storage format and codec fails in its own way
+            raise VprError(
+                f"cannot read the bag {self.path} ({error}). If it was cut short, "
+                + RECOVERY[self.ros1]
+            ) from None
+
+
+def read_bag(path: Path, options: SourceOptions) -> Source:
+    bag = Bag(path)
+    topics = bag.choose((messages.RAW, messages.COMPRESSED), options.topic, "image")
+    if len(topics) != 1:
+        several = f"several image topics; choose one with --topic: {', '.join(topics)}"
+        raise VprError(f"{path} has {several if topics else 'no images'}")
+    tracks = _read_tracks(bag, options)
+
+    def frames() -> Iterator[Frame]:
+        for index, (topic, received, message) in enumerate(bag.read(topics)):
+            name, stamp = f"{topic}#{index}", messages.stamp_of(message) or received
+            yield tracks.annotate(Frame(name, partial(_decode, f"{path}, {name}", message), stamp))
+
+    return Source(path.name, frames(), bag.topics[topics[0]].msgcount, tracks.frame_id)
+
+
+def _decode(name: str, message: Message) -> Array:
+    with blaming(name):
+        return messages.decode_image(message)
+
+
+def _read_tracks(bag: Bag, options: SourceOptions) -> Tracks:
+    """A topic that was not asked for is used if it is the only one of its kind."""
+    tracks = Tracks(options)
+    odometry = bag.choose([messages.ODOMETRY], options.odom_topic, "odometry")
+    kinds = messages.POSES if options.pose_topic else messages.POSES[:2]
+    poses = bag.choose(kinds, options.pose_topic, "pose")
+    roles = {
+        tracks.add_odometry: odometry if len(odometry) < 2 else set(odometry) & {"/odom"},
+        tracks.add_pose: [t for t in poses if options.pose_topic or not _is_command(t)],
+        tracks.add_fix: bag.named([messages.FIX]),
+    }
+    readers: list[tuple[str, Callable[[Message], None]]] = [
+        (topic, add) for add, topics in roles.items() if len(topics) == 1 for topic in topics
+    ]
+    for topic in bag.named([messages.TF]):
+        readers.append((topic, partial(tracks.transforms.add, static=topic.endswith("_static"))))
+    for topic, _, message in bag.read(dict(readers)):
+        for add in (add for name, add in readers if name == topic):
+            add(message)
+    return tracks
+
+
+def _is_command(topic: str) -> bool:
+    return "goal" in topic or "initial" in topic

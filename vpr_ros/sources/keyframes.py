@@ -1,0 +1,78 @@
+"""Which frames of a stream are worth working on, and how the robot moved between them."""
+
+import math
+from dataclasses import dataclass
+
+from pydantic import Field
+
+from vpr_ros.arrays import Array
+from vpr_ros.geometry import SECOND, Pose
+from vpr_ros.images import is_blank, thumbnail
+from vpr_ros.settings import Settings
+
+
+class Spacing(Settings):
+    min_distance: float = Field(0.5, gt=0, le=1000, description="Metres between keyframes.")
+    min_turn: float = Field(15.0, gt=0, le=180, description="Degrees between keyframes.")
+    min_change: float = Field(
+        0.15, gt=0, le=1, description="One minus the correlation with the last keyframe."
+    )
+
+
+class Gate(Spacing):
+    """Localising takes frames more densely than mapping, and never stops taking them."""
+
+    min_change: float = Field(
+        0.03, gt=0, le=1, description="One minus the correlation with the last keyframe."
+    )
+    heartbeat: float = Field(1.0, gt=0, le=3600, description="Most seconds between keyframes.")
+
+
+class KeyframeRule:
+    """With a `Spacing`, poses decide wherever there are some. With a `Gate`, any reason will do:
+    a robot that is carried has odometry that says nothing."""
+
+    def __init__(self, settings: Spacing) -> None:
+        self.settings = settings
+        self.heartbeat = settings.heartbeat * SECOND if isinstance(settings, Gate) else None
+        self.last: tuple[Array, int, Pose | None] | None = None
+
+    def admit(self, image: Array, stamp: int, pose: Pose | None) -> bool:
+        if self.heartbeat is None and is_blank(image):
+            return False
+        picture = thumbnail(image)
+        if due := self._due(picture, stamp, pose):
+            self.last = picture, stamp, pose
+        return due
+
+    def _due(self, picture: Array, stamp: int, pose: Pose | None) -> bool:
+        if self.last is None:
+            return True
+        last_picture, last_stamp, last_pose = self.last
+        if pose and last_pose:
+            distance, angle = last_pose.separation(pose)
+            if distance >= self.settings.min_distance or math.degrees(angle) >= self.settings.min_turn:
+                return True
+            if self.heartbeat is None:
+                return False
+        if self.heartbeat is not None and not 0 <= stamp - last_stamp < self.heartbeat:
+            return True
+        return bool(1 - picture @ last_picture >= self.settings.min_change)
+
+
+@dataclass(frozen=True)
+class Motion:
+    travel: float | None = None  # metres since the last keyframe, if there is odometry
+    restarted: bool = False  # time jumped back, so the history is void
+
+
+class Odometer:
+    def __init__(self) -> None:
+        self.stamp = 0
+        self.pose: Pose | None = None
+
+    def step(self, stamp: int | None, pose: Pose | None) -> Motion:
+        restarted = bool(stamp and stamp < self.stamp - SECOND // 10)
+        travel = self.pose.travel(pose) if self.pose and pose and not restarted else None
+        self.stamp, self.pose = stamp or self.stamp, pose
+        return Motion(travel, restarted)

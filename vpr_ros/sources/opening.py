@@ -1,0 +1,51 @@
+"""Open whatever a user names as a source."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from vpr_ros.errors import VprError
+from vpr_ros.sources.folder import read_folder
+from vpr_ros.sources.frames import Frame, Source, SourceOptions
+from vpr_ros.sources.keyframes import Gate, KeyframeRule, Spacing
+from vpr_ros.sources.poses import with_poses
+from vpr_ros.sources.video import read_video
+
+
+def open_source(
+    path: str | Path, options: SourceOptions | None = None, spacing: Spacing | None = None
+) -> Source:
+    """Every image of a folder, or the keyframes of a stream: by `spacing`, else as a `Gate`."""
+    path, options = Path(path).expanduser(), options or SourceOptions()
+    if not path.exists():
+        raise VprError(f"no folder, bag or video at {path}")
+    is_stream = True
+    if _is_bag(path):
+        from vpr_ros.sources.bag import read_bag  # slow to import
+
+        source = read_bag(path, options)
+    elif path.is_file():
+        source = read_video(path)
+    else:
+        frames, is_stream = read_folder(path), False
+        source = Source(path.resolve().name, frames, len(frames))
+    if options.poses:
+        posed = with_poses(source.frames, source.count, Path(options.poses).expanduser())
+        source = replace(source, frames=posed, frame_id=options.map_frame)
+    if is_stream and not options.every_frame:
+        source = replace(source, frames=_keyframes(source.frames, spacing or Gate()), count=None)
+    return source
+
+
+def _is_bag(path: Path) -> bool:
+    if path.is_dir():
+        return any(file.suffix in (".mcap", ".db3", ".zstd") for file in path.iterdir())
+    return path.suffix.lower() in (".bag", ".mcap", ".db3", ".active")
+
+
+def _keyframes(frames: Iterable[Frame], spacing: Spacing) -> Iterator[Frame]:
+    rule = KeyframeRule(spacing)
+    for frame in frames:
+        pose = frame.odometry if isinstance(spacing, Gate) else frame.pose
+        if rule.admit(image := frame.load(), frame.stamp or 0, pose):
+            yield replace(frame, load=image.view)

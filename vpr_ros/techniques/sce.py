@@ -1,0 +1,79 @@
+"""SCE (Li et al.): a global descriptor and local features from one pass through a transformer."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from vpr_ros import images
+from vpr_ros.arrays import Array, Arrays
+from vpr_ros.errors import VprError
+from vpr_ros.networks.backbones import BACKBONES, REVISION
+from vpr_ros.networks.consensus import quantize
+from vpr_ros.networks.head import Head
+from vpr_ros.networks.runtime import accelerate, as_batch
+from vpr_ros.networks.weights import fingerprint, load_into, locate, read_tensors
+from vpr_ros.settings import Compute, Settings
+from vpr_ros.techniques.base import Description, Technique, as_arrays, as_tensors
+from vpr_ros.techniques.whitening import Whitening
+
+
+class SceSettings(Settings):
+    backbone: Literal["dinov2-small", "dinov2-base", "cct"] = Field(
+        "dinov2-small", description="The network that makes tokens."
+    )
+    weights: str = Field("", description="The backbone's weights; empty is the published file.")
+    checkpoint: str = Field("", description="A file from `vpr train`; empty is training-free.")
+    clusters: int = Field(64, ge=1, le=256, description="Clusters of the VLAD.")
+
+
+class Sce(Technique[SceSettings]):
+    Config = SceSettings
+
+    def __init__(self, settings: SceSettings, compute: Compute) -> None:
+        super().__init__(settings, compute)
+        self.backbone = backbone = BACKBONES[settings.backbone]
+        if not (source := settings.weights or backbone.published):
+            raise VprError(f"the backbone {settings.backbone} needs a file as sce.weights")
+        file = locate(source, "sce.weights")
+        self.size, self.weights = backbone.size, fingerprint(file)
+        self.origin = f"{settings.backbone}, {'trained' if settings.checkpoint else 'training-free'}"
+        key = f"{settings.backbone}-{self.weights}-{REVISION}"
+        self.run = accelerate(lambda: backbone.load(file), key, self.size, compute)
+
+    def new_head(self) -> Head:
+        head = Head(self.backbone.channels, self.backbone.grid, self.settings.clusters)
+        return head.requires_grad_(False).eval()
+
+    @torch.no_grad()
+    def extract(self, image: Array) -> Tensor:
+        return self.run(as_batch(images.resize(image, self.size), self.device))[0].half()
+
+    def fit(self, samples: Sequence[Tensor]) -> Arrays:
+        head = self.new_head()
+        if self.settings.checkpoint:
+            file = locate(self.settings.checkpoint, "sce.checkpoint")
+            tensors = read_tensors(file)
+            if bytes(tensors.get("backbone", torch.empty(0)).tolist()).decode() != self.weights:
+                raise VprError(f"{file} was not made by `vpr train` with these backbone weights")
+            load_into(head, tensors, file)
+        else:
+            head.fit([tokens.cpu() for tokens in samples])
+        state = as_arrays(head.learned())
+        head.to(self.device)
+        vectors = torch.cat([head(tokens[None].float())[0] for tokens in samples])
+        return {f"head.{name}": array for name, array in state.items()} | Whitening.fit(vectors, 0)
+
+    def load(self, state: Arrays) -> None:
+        self.head = self.new_head()
+        learned = {k.removeprefix("head."): v for k, v in state.items() if k.startswith("head.")}
+        self.head.restore(as_tensors(learned))
+        self.head.to(self.device)
+        self.centre = Whitening(state, self.device)
+
+    @torch.inference_mode()
+    def describe(self, features: Tensor) -> Description:
+        vector, local = self.head(features[None].float())
+        return Description(self.centre(vector[0]), quantize(local[0]))
