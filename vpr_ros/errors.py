@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 
+EXIT_CODE = 2
+
 
 class VprError(Exception):
     """A mistake that the user can mend. Commands and nodes print it as one line."""
@@ -24,3 +26,9 @@ def blaming(culprit: object) -> Iterator[None]:
         yield
     except VprError as error:
         raise VprError(f"{culprit}: {error}") from None
+
+
+def one_line(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return " ".join(str(error).split())

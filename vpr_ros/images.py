@@ -60,9 +60,7 @@ def encode_jpeg(image: Array, quality: int = 90) -> bytes:
 
 def encode_keyframe(image: Array) -> bytes:
     """The most faithful file that fits the storage budget of one place."""
-    height, width = image.shape[:2]
-    scale = min(1, KEYFRAME_SIDE / max(width, height))
-    image = resize(image, (max(1, round(width * scale)), max(1, round(height * scale))))
+    image = fit_within(image, KEYFRAME_SIDE)
     if image.size < 2 * KEYFRAME_BYTES:
         data = cv2.imencode(".png", image)[1].tobytes()
         if len(data) <= KEYFRAME_BYTES:
@@ -89,6 +87,13 @@ def resize(image: Array, size: Size) -> Array:
 def shrink(image: Array, size: Size) -> Array:
     """Resize to at most `size` along each axis."""
     return resize(image, (min(image.shape[1], size[0]), min(image.shape[0], size[1])))
+
+
+def fit_within(image: Array, side: int) -> Array:
+    """Shrink to at most `side` pixels either way, keeping the shape."""
+    height, width = image.shape[:2]
+    scale = min(1, side / max(width, height))
+    return resize(image, (max(1, round(width * scale)), max(1, round(height * scale))))
 
 
 def grey(image: Array) -> Array:

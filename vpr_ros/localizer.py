@@ -1,11 +1,12 @@
 """The whole pipeline for one frame. The nodes are shells over the same stages."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 from vpr_ros import images
 from vpr_ros.arrays import Array
 from vpr_ros.maps.map import Map
-from vpr_ros.matching.base import Decision, Matcher, MatchSettings
+from vpr_ros.matching.base import Decision, MatchSettings, Weigh
 from vpr_ros.matching.registry import create_matcher
 from vpr_ros.parallel import ordered_map
 from vpr_ros.rerank import Reranker
@@ -34,12 +35,12 @@ class Localizer:
 
     def localize(self, image: Array, travel: float | None = None) -> Decision:
         """Place a BGR image. `travel` is the odometry's metres since the last one."""
-        return self.match(self.matcher, self.observe(image), Motion(travel))
+        return self.match(self.observe(image), Motion(travel))
 
     def run(self, frames: Iterable[Frame]) -> Iterator[tuple[Frame, Decision]]:
         """Place each frame, while the next few are being decoded and described."""
         for frame, observations, motion in self.observe_all(frames):
-            yield frame, self.match(self.matcher, observations, motion)
+            yield frame, self.match(observations, motion)
 
     def observe(self, image: Array) -> Observations:
         """Each technique scores the image against the map, unless there is nothing in it."""
@@ -54,16 +55,13 @@ class Localizer:
         for frame, observations in observed:
             yield frame, observations, odometer.step(frame.stamp, frame.odometry)
 
-    def match(self, matcher: Matcher, observations: Observations, motion: Motion) -> Decision:
+    def match(self, observations: Observations, motion: Motion) -> Decision:
         """The matcher proposes candidates, NCGM weighs them, and the matcher decides."""
         if motion.restarted:
-            matcher.reset()
-        if not observations:
-            return matcher.skip(motion.travel)
-        scores = {name: observations[name].scores for name in matcher.techniques}
-        candidates = matcher.propose(scores, motion.travel)
-        if not (self.reranker and matcher.settings.rerank and self.local in scores):
-            return matcher.decide()
-        query = observations[self.local].local
-        assert query is not None
-        return matcher.decide(self.reranker.score(query, candidates))
+            self.matcher.reset()
+        scores = {name: observation.scores for name, observation in observations.items()}
+        return self.matcher.step(scores, motion.travel, self.weigher(observations))
+
+    def weigher(self, observations: Observations) -> Weigh | None:
+        local = observations[self.local].local if self.local in observations else None
+        return partial(self.reranker.score, local) if self.reranker and local is not None else None

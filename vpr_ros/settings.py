@@ -3,10 +3,11 @@
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic.fields import FieldInfo
 
 from vpr_ros.errors import VprError, unknown
 
@@ -15,7 +16,7 @@ Sections = dict[str, dict[str, Any]]
 
 
 class Settings(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True, coerce_numbers_to_str=True)
 
     @classmethod
     def parse(cls: type[S], values: Mapping[str, Any], prefix: str = "") -> S:
@@ -82,3 +83,10 @@ def read_sections(file: str | Path | None, assignments: Iterable[str] = ()) -> S
             raise VprError(f"'{assignment}' is not of the form section.key=value")
         sections.setdefault(section, {})[key] = value
     return sections
+
+
+def limits(field: FieldInfo) -> tuple[Any, ...]:
+    """The two ends of a number's range, the choices of a word, or nothing."""
+    if get_origin(field.annotation) is Literal:
+        return get_args(field.annotation)
+    return tuple(getattr(m, k) for k in ("gt", "ge", "le") for m in field.metadata if hasattr(m, k))

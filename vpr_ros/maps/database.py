@@ -93,6 +93,13 @@ class Database:
         except ValueError:
             raise self.damaged("a pose was edited") from None
 
+    def recordings(self) -> list[tuple[int, str, str, int, int, int]]:
+        """Id, name, frame, and how many places, poses and labels each has."""
+        return self.execute(
+            "SELECT r.id, r.name, frame_id, count(*), count(pose), sum(label != '') "
+            "FROM recordings r JOIN places ON r.id = recording GROUP BY r.id"
+        )
+
     def image(self, place: int) -> bytes:
         for (data,) in self.execute("SELECT data FROM images WHERE place = ?", place):
             return bytes(data)

@@ -37,7 +37,8 @@ def indexing(folder: Path) -> Iterator[Path]:
         yield building
 
 
-def wait_for_index(folder: Path) -> None:
+def wait_for_index(folder: str | Path) -> None:
     """Return once no process is computing the map's descriptors."""
-    with suppress(FileNotFoundError, NotADirectoryError), _locked(folder / BUILDING, fcntl.LOCK_SH):
+    building = Path(folder).expanduser() / BUILDING
+    with suppress(FileNotFoundError, NotADirectoryError), _locked(building, fcntl.LOCK_SH):
         pass

@@ -2,12 +2,15 @@
 
 import json
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from vpr_ros.errors import VprError
 from vpr_ros.maps.database import FILE, Database
 from vpr_ros.settings import Sections
-from vpr_ros.sources.frames import Frame
 from vpr_ros.techniques.registry import without_code
+
+if TYPE_CHECKING:
+    from vpr_ros.sources.frames import Frame
 
 MAX_LABEL = 1000
 
@@ -34,7 +37,7 @@ class Recording:
         self.id = database.execute("SELECT count(*) FROM recordings")[0][0]
         database.execute("INSERT INTO recordings VALUES (?, ?, ?)", self.id, _text(name), frame_id)
 
-    def add(self, frame: Frame, image: bytes) -> int:
+    def add(self, frame: "Frame", image: bytes) -> int:
         pose, fix = frame.pose and json.dumps(frame.pose.values()), frame.fix and json.dumps(frame.fix)
         row = (place := self.next_place), self.id, _text(frame.name), frame.stamp, pose, fix
         self.database.execute("INSERT INTO places VALUES (?, ?, ?, ?, ?, ?, '')", *row)

@@ -1,7 +1,7 @@
 """The two steps of every matcher: propose candidates, then decide with or without re-ranking."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -15,6 +15,8 @@ from vpr_ros.settings import Settings
 MAX_CANDIDATES = 1000
 GLOBAL_WEIGHT = 0.4  # of the global evidence beside the consensus, both as z-scores
 NEAR = 5  # places, within which a candidate is no rival
+
+Weigh = Callable[[Array], Array]  # from places to NCGM's scores
 
 
 class MatchSettings(Settings):
@@ -64,6 +66,13 @@ class Matcher(ABC):
         """Let a frame with nothing in it pass."""
         self.propose({name: np.zeros(self.route.places, np.float32) for name in self.techniques})
         return Decision()
+
+    def step(self, scores: Arrays, travel: float | None = None, weigh: Weigh | None = None) -> Decision:
+        """Both steps at once, for callers that can wait while candidates are weighed."""
+        if not scores:
+            return self.skip(travel)
+        candidates = self.propose(scores, travel)
+        return self.decide(weigh(candidates) if weigh else None)
 
 
 class Ranking(NamedTuple):

@@ -11,7 +11,9 @@ from vpr_ros.arrays import Array
 from vpr_ros.matching.route import Route
 from vpr_ros.matching.tuning import Tuning
 
-SPEEDS = np.linspace(-3, 3, 13)  # spots per frame
+# In spots per frame, each twice: loosely, with slip and acceleration, and held steadily.
+SPEEDS = np.tile(np.linspace(-3, 3, 13), 2)
+STEADY = np.repeat([False, True], 13)
 STEPS = np.arange(-4, 5)
 BEAM = 96
 
@@ -43,10 +45,13 @@ class Belief(NamedTuple):
 class MotionModel:
     def __init__(self, route: Route, tuning: Tuning) -> None:
         self.route, self.tuning = route, tuning
-        count = len(SPEEDS)
-        change = np.eye(count) + tuning.accelerate * (np.eye(count, k=1) + np.eye(count, k=-1))
-        self.change = _rows_to_one(_rows_to_one(change) + tuning.lurch / count)
-        self.steps = _rows_to_one(np.exp(-0.5 * ((STEPS - SPEEDS[:, None]) / tuning.slip) ** 2))
+        gap = np.abs(SPEEDS - SPEEDS[:, None])
+        loose = _rows_to_one(((gap == 0) + tuning.accelerate * (gap == 0.5)) * ~STEADY)
+        loose += tuning.lurch * ~STEADY / (~STEADY).sum()
+        odds = np.where(STEADY, 1 / tuning.relax, tuning.settle)[:, None]
+        self.change = _rows_to_one(loose + (gap == 0) * STEADY * odds)
+        slip = np.where(STEADY, 0.1, tuning.slip)[:, None]
+        self.steps = _rows_to_one(np.exp(-0.5 * ((STEPS - SPEEDS[:, None]) / slip) ** 2))
 
     def predict(self, belief: Belief, distance: float | None = None) -> Belief:
         """One frame later. `distance` is what the odometry says, in spots."""

@@ -1,10 +1,12 @@
-"""From what the filter believes to the probability that it is right.
+"""From the signs that a match is right to the probability that it is.
 
 The filter takes frames as independent, which they are not, so its posterior is too sure of itself.
-Logistic regressions, fitted by tools/calibrate.py, weigh it against the other signs.
+Logistic regressions, fitted by tools/calibrate.py, weigh it against the other signs. No weight is
+negative, so they cannot learn to tell one data set from another.
 """
 
 import json
+import math
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,22 +16,38 @@ import numpy as np
 class Signs(NamedTuple):
     near: float  # log-odds of the belief within 2 spots
     wide: float  # and within 5
-    expected: float  # log-odds that the robot would be here, before this frame
-    evidence: float  # this frame's, here
+    moving: float  # the belief that the robot moves: a view that stays proves little
+    steady: float  # the belief that it holds its speed
+    linked: float  # how well the map hangs together here
+    unrivalled: float  # by how much this frame alone rules out all other spots
+    # The rest are means along the track.
+    evidence: float
+    plausible: float  # by how much NCGM's raw score falls short of any true match's
+    contrast: float  # that score over the other candidates' median
     lead: float  # and over the best spot elsewhere
-    run: float  # the recent evidence along the track
-    seam: float  # how weakly the map hangs together here
-    consensus: float  # log of NCGM's raw score here; 0 without re-ranking
-    consensus_lead: float  # and over that of the best spot elsewhere
 
 
-Weights = dict[str, dict[str, list[float]]]
+Heads = dict[str, list[float]]
 FILE = Path(__file__).with_suffix(".json")
-WEIGHTS: Weights = json.loads(FILE.read_text())
+WEIGHTS: dict[str, Heads] = json.loads(FILE.read_text())
+MIN_SAFE = {"reranked": 2.8, "plain": 4.5}  # log-odds of being within 5 spots, to be accepted
 
 
-def log_odds(signs: Signs, reranked: bool, weights: Weights = WEIGHTS) -> tuple[float, float]:
-    """Of being within 2 spots of the truth, and within 5."""
-    heads = weights["reranked" if reranked else "plain"]
-    right, safe = np.array([heads["right"], heads["safe"]]) @ (*signs, 1)
-    return float(right), float(safe)
+class Verdict(NamedTuple):
+    right: float  # log-odds of being within 2 spots of the truth
+    safe: float  # and within 5
+    accepted: bool
+
+
+def judge(signs: Signs, confirmed: bool, mode: str, heads: Heads | None = None) -> Verdict:
+    heads = heads or WEIGHTS[mode]
+    right, safe = (np.array([heads["right"], heads["safe"]]) @ (*signs, 1)).tolist()
+    return Verdict(right, safe, confirmed and right >= 0 and safe >= MIN_SAFE[mode])
+
+
+def log_odds(probability: float) -> float:
+    return math.log((probability + 1e-3) / (1 - probability + 1e-3))
+
+
+def probability(log_odds: float) -> float:
+    return 0.5 + 0.5 * math.tanh(log_odds / 2)

@@ -57,5 +57,8 @@ class Route:
         spots[self.line] = np.arange(len(self))
         return spots
 
+    def spot_of(self, places: Array | int) -> Array:
+        return np.asarray(self.first.searchsorted(places, "right") - 1)
+
     def by_spot(self, scores: Array) -> Array:
         return scores if len(scores) == len(self) else scores.take(self.middle)

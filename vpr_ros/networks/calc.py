@@ -5,6 +5,7 @@ from torch import Tensor, nn
 SIZE = (160, 120)
 WIDTH = 1064
 HOG_WIDTH = 3648
+LAST = 8  # the encoder's last convolution
 
 
 class ResponseNorm(nn.Module):
@@ -16,7 +17,7 @@ class ResponseNorm(nn.Module):
         return x * (1 + 1e-4 / 5 * energy) ** -0.75
 
 
-def encoder() -> nn.Module:
+def encoder() -> nn.Sequential:
     """Grey images (B, 1, 120, 160) from 0 to 1 -> (B, WIDTH)."""
     return nn.Sequential(
         nn.Conv2d(1, 64, 5, stride=2, padding=4),
@@ -37,8 +38,10 @@ def decoder() -> nn.Module:
     """(B, WIDTH) -> the HOG of another view of the same image, (B, HOG_WIDTH)."""
     return nn.Sequential(
         nn.Linear(WIDTH, 1064),
+        nn.BatchNorm1d(1064),  # the two of these make minutes of training enough
         nn.Sigmoid(),
         nn.Linear(1064, 2048),
+        nn.BatchNorm1d(2048),
         nn.Sigmoid(),
         nn.Linear(2048, HOG_WIDTH),
         nn.Sigmoid(),

@@ -35,9 +35,10 @@ def quantize(features: Tensor) -> Tensor:
 def correspond(query: Tensor, candidates: Tensor) -> Correspondences:
     """Match int8 patches (PATCHES, C) against those of each candidate (K, PATCHES, C)."""
     index = torch.arange(PATCHES, dtype=torch.int32, device=query.device)[:, None]
-    backward, forward = [], []
+    backward, forward, scratch = [], [], None
     for block in candidates.split(len(candidates) if query.is_cuda else 10):  # 10 stay in cache
-        table = products(block.flatten(0, 1), query).view(-1, PATCHES, PATCHES)
+        scratch = products(block.flatten(0, 1), query, scratch)
+        table = scratch.view(-1, PATCHES, PATCHES)
         backward.append(table.amax(2))
         # With the index in the low byte one maximum yields both, at a quarter of argmax's cost.
         forward.append(torch.add(index, table, alpha=256, out=table).amax(1))

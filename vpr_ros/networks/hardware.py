@@ -34,12 +34,16 @@ def claim(compute: Compute) -> torch.device:
     return torch.device("cpu")
 
 
-def products(rows: Tensor, columns: Tensor) -> Tensor:
-    """All dot products of int8 `rows` (M, D) with int8 `columns` (N, D), as int32 (M, N)."""
+def products(rows: Tensor, columns: Tensor, scratch: Tensor | None = None) -> Tensor:
+    """All dot products of int8 `rows` (M, D) with int8 `columns` (N, D), as int32 (M, N).
+
+    The result may be written over `scratch`, an earlier one of that shape, which is still in cache.
+    """
     if rows.is_cuda:  # scaled so that the sums stay within float16
         return (((rows.half() / 128) @ (columns.half() / 128).T).float() * 128**2).int()
     if "avx512_vnni" in cpu_flags():  # elsewhere torch runs this as a plain loop
-        return torch._int_mm(rows, columns.T)
+        fits = scratch is not None and scratch.shape == (len(rows), len(columns))
+        return torch._int_mm(rows, columns.T, out=scratch if fits else None)
     blocks = rows.split(max(1, 2**18 // rows.shape[1]))  # each stays in cache as floats
     weights = columns.float().T
     return torch.cat([(block.float() @ weights).int() for block in blocks])

@@ -11,8 +11,9 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from vpr_ros.arrays import Array
 from vpr_ros.errors import VprError, blaming, unknown
 from vpr_ros.sources import messages
-from vpr_ros.sources.frames import Frame, Source, SourceOptions
+from vpr_ros.sources.frames import Frame, Source
 from vpr_ros.sources.messages import Message
+from vpr_ros.sources.options import SourceOptions
 from vpr_ros.sources.tracks import Tracks
 
 RECOVERY = {

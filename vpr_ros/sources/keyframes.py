@@ -3,29 +3,10 @@
 import math
 from dataclasses import dataclass
 
-from pydantic import Field
-
 from vpr_ros.arrays import Array
 from vpr_ros.geometry import SECOND, Pose
 from vpr_ros.images import is_blank, thumbnail
-from vpr_ros.settings import Settings
-
-
-class Spacing(Settings):
-    min_distance: float = Field(0.5, gt=0, le=1000, description="Metres between keyframes.")
-    min_turn: float = Field(15.0, gt=0, le=180, description="Degrees between keyframes.")
-    min_change: float = Field(
-        0.15, gt=0, le=1, description="One minus the correlation with the last keyframe."
-    )
-
-
-class Gate(Spacing):
-    """Localising takes frames more densely than mapping, and never stops taking them."""
-
-    min_change: float = Field(
-        0.03, gt=0, le=1, description="One minus the correlation with the last keyframe."
-    )
-    heartbeat: float = Field(1.0, gt=0, le=3600, description="Most seconds between keyframes.")
+from vpr_ros.sources.options import Gate, Spacing
 
 
 class KeyframeRule:

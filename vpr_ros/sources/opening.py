@@ -6,8 +6,10 @@ from pathlib import Path
 
 from vpr_ros.errors import VprError
 from vpr_ros.sources.folder import read_folder
-from vpr_ros.sources.frames import Frame, Source, SourceOptions
-from vpr_ros.sources.keyframes import Gate, KeyframeRule, Spacing
+from vpr_ros.sources.frames import Frame, Source
+from vpr_ros.sources.geotagged import is_msls, read_msls, with_geotags
+from vpr_ros.sources.keyframes import KeyframeRule
+from vpr_ros.sources.options import Gate, SourceOptions, Spacing
 from vpr_ros.sources.poses import with_poses
 from vpr_ros.sources.video import read_video
 
@@ -27,8 +29,8 @@ def open_source(
     elif path.is_file():
         source = read_video(path)
     else:
-        frames, is_stream = read_folder(path), False
-        source = Source(path.resolve().name, frames, len(frames))
+        frames, is_stream = read_msls(path) if is_msls(path) else with_geotags(read_folder(path)), False
+        source = Source(path.resolve().name, frames, len(frames), "utm" if frames[0].pose else "")
     if options.poses:
         posed = with_poses(source.frames, source.count, Path(options.poses).expanduser())
         source = replace(source, frames=posed, frame_id=options.map_frame)

@@ -33,6 +33,7 @@ HEADERLESS = {  # by whether a row starts with a name, and by its width
     (True, 3): "name x y",
     (True, 4): "name x y yaw",
     (True, 8): "name x y z qx qy qz qw",
+    (True, 17): "name matrix",  # RobotCar Seasons v2
     (False, 2): "x y",
     (False, 7): "x y z qx qy qz qw",
     (False, 8): "time x y z qx qy qz qw",  # TUM
@@ -78,22 +79,31 @@ def _columns(table: Table, file: Path) -> Columns:
             f"{first.where}: cannot tell what these {len(first.cells)} columns hold; give them a "
             "header from: file, time, x, y, z, yaw, qx, qy, qz, qw"
         )
+    if (named, len(first.cells)) == (True, 8) and not _unit(table, 4) and _unit(table, 1):
+        layout = "name qw qx qy qz x y z inverse"  # Seasons: from the world to the camera
     return {name: index for index, name in enumerate(layout.split())}
+
+
+def _unit(table: Table, start: int) -> bool:
+    """Whether four columns could hold quaternions."""
+    lengths = (math.hypot(*map(row.number, range(start, start + 4))) for row in table.rows[:100])
+    return all(abs(length - 1) < 0.05 for length in lengths)
 
 
 def _pose(row: Row, columns: Columns) -> Pose:
     if "matrix" in columns:
-        matrix = np.reshape([row.number(i) for i in range(12)], (3, 4))
+        matrix = np.reshape([row.number(columns["matrix"] + i) for i in range(12)], (3, 4))
         if abs(np.linalg.det(matrix[:, :3]) - 1) > 0.05:
             raise VprError(f"{row.where}: not a KITTI pose, whose first three columns rotate")
         return Pose(matrix[:, 3], Rotation.from_matrix(matrix[:, :3]))
-    value = {name: row.number(i) for name, i in columns.items() if name not in ("name", "time")}
+    value = {name: row.number(i) for name, i in columns.items() if name not in ("name", "time", "inverse")}
     position = [value["x"], value["y"], value.get("z", 0.0)]
     if "qw" in value:
         quaternion = [value[f"q{axis}"] for axis in "xyzw"]
         if abs(math.hypot(*quaternion) - 1) > 0.05:
             raise VprError(f"{row.where}: the quaternion {quaternion} is not of length one")
-        return Pose.of(position + quaternion)
+        pose = Pose.of(position + quaternion)
+        return pose.inverse() if "inverse" in columns else pose
     if abs(value.get("yaw", 0)) > 4 * math.pi:
         raise VprError(f"{row.where}: a yaw is in radians; for degrees, head its column yaw_deg")
     yaw = value.get("yaw", math.radians(value.get("degrees", 0)))

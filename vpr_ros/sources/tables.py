@@ -6,8 +6,10 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 from charset_normalizer import from_bytes
 
+from vpr_ros.arrays import Array
 from vpr_ros.errors import VprError
 
 MAX_BYTES = 256 * 2**20
@@ -98,3 +100,17 @@ def _is_data(row: Row, typical: Row, ragged: bool) -> bool:
     if ragged:
         return values(row.cells) == len(row.cells)
     return 2 * values(row.cells) > values(typical.cells)
+
+
+def read_matrix(file: Path) -> Array:
+    """Two dimensions of finite numbers, from .npy or text."""
+    if file.suffix.lower() != ".npy":
+        rows = read_table(file).rows
+        return np.array([[row.number(i) for i in range(len(row.cells))] for row in rows])
+    try:
+        matrix = np.load(file, mmap_mode="r", allow_pickle=False).astype(float)
+    except (ValueError, EOFError, TypeError):
+        raise VprError(f"{file} is not a plain array of numbers; nothing is unpickled") from None
+    if matrix.ndim != 2 or not matrix.size or not np.isfinite(matrix).all():
+        raise VprError(f"{file} must be a matrix of finite numbers; its shape is {matrix.shape}")
+    return np.asarray(matrix)

@@ -3,10 +3,12 @@
 import math
 from collections import deque
 from dataclasses import replace
+from functools import reduce
 
 from vpr_ros.geometry import SECOND, Pose, Trajectory
-from vpr_ros.sources.frames import Fix, Frame, PoseOptions
+from vpr_ros.sources.frames import Fix, Frame
 from vpr_ros.sources.messages import Message, pose_values, stamp_of
+from vpr_ros.sources.options import PoseOptions
 
 
 class Transforms:
@@ -33,18 +35,6 @@ class Transforms:
         while chain[-1] in self.parents and self.parents[chain[-1]] not in chain:
             chain.append(self.parents[chain[-1]])
         return chain
-
-    def lookup(self, ancestor: str, frame: str, stamp: int) -> Pose | None:
-        if ancestor not in (chain := self.ancestry(frame)):
-            return None
-        pose = Pose.planar(0, 0, 0)
-        for child in chain[: chain.index(ancestor)]:
-            link = self.links[child]
-            if (step := link if isinstance(link, Pose) else link.at(stamp)) is None:
-                return None
-            pose = step @ pose
-        return pose
-
 
 class Tracks:
     """Everything known about the robot's motion, to be attached to frames by their stamps."""
@@ -80,15 +70,20 @@ class Tracks:
         odometric = next((frame for frame in above if "odom" in frame), "")
         return self.frames["poses"] or self.frames["odometry"] or odometric
 
+    def chain(self) -> list[Pose | Trajectory]:
+        """What leads from `frame_id` to the robot."""
+        frame_id, base = self.frame_id, self.options.base_frame
+        if not self.options.pose_topic and frame_id in (above := self.transforms.ancestry(base))[1:]:
+            return [self.transforms.links[child] for child in above[: above.index(frame_id)]][::-1]
+        return [self.poses if frame_id == self.frames["poses"] else self.odometry]
+
+    def reaches(self, stamp: int) -> bool:
+        return all(isinstance(link, Pose) or link.reaches(stamp) for link in self.chain())
+
     def pose(self, stamp: int) -> Pose | None:
-        frame_id = self.frame_id
-        if self.options.pose_topic:
-            return self.poses.at(stamp)
-        return (
-            self.transforms.lookup(frame_id, self.options.base_frame, stamp) if frame_id else None
-        ) or next(
-            (getattr(self, k).at(stamp) for k, name in self.frames.items() if name == frame_id), None
-        )
+        steps = [link if isinstance(link, Pose) else link.at(stamp) for link in self.chain()]
+        known = [step for step in steps if step]
+        return reduce(Pose.__matmul__, known) if len(known) == len(steps) else None
 
     def annotate(self, frame: Frame) -> Frame:
         if (stamp := frame.stamp) is None:

@@ -2,6 +2,7 @@
 from one view of an image, predict the HOG of another."""
 
 from collections.abc import Sequence
+from typing import cast
 
 import cv2
 import numpy as np
@@ -24,7 +25,7 @@ TARGET = cv2.HOGDescriptor((16, 32), (16, 16), (16, 16), (8, 8), 2)
 
 class CalcSettings(Settings):
     checkpoint: str = Field("", description="The encoder's tensors; empty trains on the map.")
-    steps: int = Field(600, ge=10, le=1_000_000, description="Training steps of 16 pairs.")
+    steps: int = Field(500, ge=10, le=1_000_000, description="Training steps of 16 pairs.")
 
 
 class Calc(Technique[CalcSettings]):
@@ -59,9 +60,12 @@ def train(greys: Sequence[Array], steps: int, device: torch.device) -> nn.Module
     rng = np.random.default_rng(0)
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)
-        model = nn.Sequential(encoder := calc.encoder(), calc.decoder()).to(device)
+        model = nn.Sequential(encoder := calc.encoder(), calc.decoder())
+    # In so short a training the four output channels die, unless they are normalised.
+    encoder[calc.LAST] = nn.Sequential(last := encoder[calc.LAST], norm := nn.BatchNorm2d(4))
+    model.to(device)
     optimizer = torch.optim.Adam(model.parameters(), fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 5e-4, total_steps=steps)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 1.5e-3, total_steps=steps)
     for _ in progress(range(steps), "training calc", unit="step"):
         seen, other = zip(*(_pair(greys[i], rng) for i in rng.choice(len(greys), BATCH)), strict=True)
         target = torch.tensor(np.stack([TARGET.compute(view) for view in other]), device=device)
@@ -69,6 +73,7 @@ def train(greys: Sequence[Array], steps: int, device: torch.device) -> nn.Module
         F.mse_loss(model(_as_batch(seen, device)), target).backward()
         optimizer.step()
         schedule.step()
+    encoder[calc.LAST] = nn.utils.fuse_conv_bn_eval(cast(nn.Conv2d, last.eval()), norm.eval())
     return encoder
 
 

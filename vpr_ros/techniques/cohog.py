@@ -17,7 +17,6 @@ CELLS = SIDE // CELL
 REGIONS, WIDTH = (CELLS - 1) ** 2, 4 * BINS
 MIN_ENTROPY = 0.4 * 8  # bits
 RADIUS = 5
-TILE = 2**18  # products that stay in a CPU's cache
 
 
 def regions(grey: Array) -> Array:
@@ -75,15 +74,13 @@ class RegionIndex(Index):
 
     def scores(self, vector: Tensor) -> Tensor:
         query = self.encode(vector[vector.sum(1) > 0])["codes"].to(self.codes.device)
-        total = torch.zeros(len(self.codes), device=self.codes.device)
-        places, columns = (64, REGIONS) if query.is_cuda else (1, TILE // REGIONS)
-        for part in query.split(columns) if len(query) else ():
-            best = [
-                products(block.flatten(0, 1), part).view(len(block), REGIONS, -1).amax(1)
-                for block in self.codes.split(places)
-            ]
-            total += torch.cat(best).sum(1)
-        return total / (127**2 * max(len(query), 1))
+        if not len(query):
+            return torch.zeros(len(self.codes))
+        totals, table = [], None
+        for block in self.codes.split(64 if query.is_cuda else 1):
+            table = products(block.flatten(0, 1), query, table)
+            totals.append(table.view(len(block), REGIONS, -1).amax(1).sum(1))
+        return torch.cat(totals) / (127**2 * len(query))
 
 
 class Cohog(Technique[Settings]):

@@ -33,14 +33,18 @@ def recipe(
     """The settings of each technique of a new map."""
     if preset not in PRESETS:
         raise unknown("preset", preset, PRESETS)
-    sections = sections or {}
+    sections = checked(sections or {})
     chosen = {
         name: PRESETS[preset].get(name, {}) | sections.get(name, {})
         for name in names or PRESETS[preset]
     }
-    for name, settings in (sections | chosen).items():
+    return checked(chosen)
+
+
+def checked(sections: Sections) -> Sections:
+    for name, settings in sections.items():
         _entry_point(name, settings)
-    return chosen
+    return sections
 
 
 def create(name: str, settings: dict[str, Any], compute: Compute) -> "Technique[Any]":

@@ -1,0 +1,1 @@
+"""The ROS 2 nodes. `parameters` and `graph` describe them without importing ROS."""

@@ -1,0 +1,38 @@
+"""A node that feeds a graph and listens to it, for the demo and the benchmark."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from sensor_msgs.msg import Image
+
+from vpr_ros.errors import VprError
+from vpr_ros.msg import PlaceMatch
+from vpr_ros.nodes.processes import Processes
+
+
+class Client(Node):
+    def __init__(self, namespace: str, processes: Processes) -> None:
+        super().__init__("client", namespace=namespace)
+        self.processes = processes
+        self.matches: deque[PlaceMatch] = deque()
+        self.create_subscription(PlaceMatch, "vpr/match", self.matches.append, 100)
+        self.camera = self.create_publisher(Image, "image", 1)
+        self.spinner = SingleThreadedExecutor()
+        self.spinner.add_node(self)
+
+    def wait(self, condition: Callable[[], object], seconds: float = 300) -> None:
+        end = time.monotonic() + seconds
+        while not condition():
+            for name, process in self.processes.items():
+                if process.poll():
+                    raise VprError(f"the node {name} ended with {process.returncode}")
+            if time.monotonic() > end:
+                raise VprError(f"the nodes did not answer within {seconds:.0f} s")
+            self.spinner.spin_once(0.02)
+
+    def next_match(self) -> PlaceMatch:
+        self.wait(lambda: self.matches)
+        return self.matches.popleft()

@@ -1,0 +1,44 @@
+"""Build ROS messages."""
+
+import array
+
+import numpy as np
+from builtin_interfaces.msg import Time
+from cv_bridge import CvBridge
+from geometry_msgs.msg import Point, Quaternion
+from geometry_msgs.msg import Pose as PoseMessage
+from sensor_msgs.msg import Image
+from std_msgs.msg import Header
+
+from vpr_ros.arrays import Array
+from vpr_ros.geometry import SECOND, Pose
+
+BRIDGE = CvBridge()
+
+
+def time_message(stamp: int) -> Time:
+    return Time(sec=stamp // SECOND, nanosec=stamp % SECOND)
+
+
+def nanoseconds(time: Time) -> int:
+    return int(time.sec * SECOND + time.nanosec)
+
+
+def packed(values: Array, code: str) -> "array.array[float]":
+    """rclpy takes an `array.array` whole, but checks anything else one value at a time."""
+    return array.array(code, np.asarray(values, code).tobytes())
+
+
+def image_message(image: Array, header: Header) -> Image:
+    message = BRIDGE.cv2_to_imgmsg(np.ascontiguousarray(image))
+    message.header, message.encoding = header, "bgr8"
+    return message
+
+
+def point(values: Array) -> Point:
+    return Point(**dict(zip("xyz", map(float, values), strict=True)))
+
+
+def pose_message(pose: Pose) -> PoseMessage:
+    orientation = Quaternion(**dict(zip("xyzw", pose.values()[3:], strict=True)))
+    return PoseMessage(position=point(pose.position), orientation=orientation)

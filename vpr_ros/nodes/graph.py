@@ -1,0 +1,112 @@
+"""Which nodes run, with what. Launch files, `vpr run`, the demo and the tests all start from here."""
+
+from collections.abc import Mapping
+from copy import copy
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic import Field
+
+from vpr_ros.errors import VprError, unknown
+from vpr_ros.maps.locks import wait_for_index
+from vpr_ros.maps.map import Map
+from vpr_ros.nodes.parameters import (
+    NODES,
+    DescriptorParameters,
+    KeyframeParameters,
+    MusicParameters,
+    RecorderParameters,
+    TechniqueParameters,
+)
+from vpr_ros.settings import Settings, cores, names
+
+CHEAP = {"hog", "calc"}  # techniques for which a second thread is not worth waking
+
+
+class Wiring(Settings):
+    image_topic: str = Field("image", description="The camera: Image or CompressedImage.")
+    odom_topic: str = Field("odom", description="Odometry, if the robot has any.")
+    namespace: str = Field("", description="For a second camera or robot.")
+    params_file: str = Field("", description="A ROS parameter file; other arguments override it.")
+    use_sim_time: bool = Field(False, description="Follow /clock.")
+
+
+class Localize(TechniqueParameters, KeyframeParameters, MusicParameters, Wiring):
+    compressed: bool = copy(DescriptorParameters.model_fields["compressed"])
+    bag: str = Field("", description="A bag, video or folder to replay, with simulated time.")
+    lossless: bool = Field(False, description="Replay in step, for the matches of `vpr localize`.")
+    only: str = Field("", description="The nodes to start on this host, as a,b; empty is all.")
+    without: str = Field("", description="The nodes that another host runs.")
+
+
+class Record(RecorderParameters, Wiring):
+    fix_topic: str = Field("fix", description="NavSatFix, if the robot has any.")
+
+
+@dataclass(frozen=True)
+class NodeSpec:
+    executable: str
+    name: str
+    wiring: Wiring
+    parameters: dict[str, Any] = field(default_factory=dict)
+
+    def ros_arguments(self) -> list[str]:
+        wiring = self.wiring
+        rules = {"__node": self.name, "image": wiring.image_topic, "odom": wiring.odom_topic}
+        rules |= {"fix": getattr(wiring, "fix_topic", "")}
+        rules |= {"__ns": wiring.namespace and f"/{wiring.namespace.strip('/')}"}
+        arguments = ["--params-file", wiring.params_file] if wiring.params_file else []
+        for name, target in rules.items():
+            arguments += ["-r", f"{name}:={target}"] if target and target != name else []
+        for name, value in self.parameters.items():
+            # Quotes keep text as text. With the node's name, the value overrides any in the file.
+            text = "'" + value.replace("'", "''") + "'" if isinstance(value, str) else value
+            arguments += ["-p", f"{self.name}:{name}:={text}"]
+        return ["--ros-args", *arguments]
+
+
+def open_map(path: str) -> Map:
+    if not path:
+        raise VprError("no map was given; set the parameter map")
+    wait_for_index(path)
+    return Map(path)
+
+
+def localize(arguments: Mapping[str, Any]) -> list[NodeSpec]:
+    graph = Localize.parse(arguments)
+    given = graph.model_dump(exclude_unset=True)
+    map = open_map(graph.map)
+    techniques = map.select(names(graph.techniques))
+    if graph.bag:
+        given |= {"use_sim_time": True}
+    if graph.lossless:
+        given |= {"every_frame": True, "deadline": 600.0, "startup": 600.0}
+
+    specs = [_spec("keyframe", graph, given), _spec("music", graph, given)]
+    heavy = [name for name in techniques if name not in CHEAP]
+    for name in techniques:
+        threads = max(1, cores() // len(heavy)) if name in heavy else 1
+        values = {"threads": threads} | given | {"technique": name}
+        specs.append(_spec("descriptor", graph, values, f"descriptor_{name}"))
+    if graph.rerank and map.local_technique(techniques):
+        specs.append(_spec("rerank", graph, given))
+    specs.append(_spec("visualizer", graph, given))
+    if graph.bag:
+        topic = graph.image_topic if graph.image_topic != "image" else ""
+        replay = {"source": graph.bag, "lossless": graph.lossless, "every_frame": graph.every_frame}
+        specs.append(_spec("player", graph, given | replay | {"topic": topic}))
+
+    known, only, without = [spec.name for spec in specs], names(graph.only), names(graph.without)
+    for name in sorted({*only, *without} - {*known}):
+        raise unknown("node", name, known)
+    return [spec for spec in specs if spec.name in (only or known) and spec.name not in without]
+
+
+def record(arguments: Mapping[str, Any]) -> list[NodeSpec]:
+    graph = Record.parse(arguments)
+    return [_spec("recorder", graph, graph.model_dump(exclude_unset=True))]
+
+
+def _spec(executable: str, wiring: Wiring, given: Mapping[str, Any], name: str = "") -> NodeSpec:
+    own = {*NODES[executable].model_fields, "use_sim_time"}
+    return NodeSpec(executable, name or executable, wiring, {k: given[k] for k in given if k in own})

@@ -1,0 +1,64 @@
+"""The parameters of each node."""
+
+from pydantic import Field
+
+from vpr_ros.matching.base import MatchSettings
+from vpr_ros.settings import Compute, Settings
+from vpr_ros.sources.options import Gate, PoseOptions, SourceOptions, Spacing
+
+
+class MapParameters(Settings):
+    map: str = Field("", description="The map's folder.")
+    maps_folder: str = Field("", description="The folder under which maps may be switched to.")
+
+
+class TechniqueParameters(Compute):
+    technique_config: str = Field("", description="A YAML file of technique settings.")
+
+
+class KeyframeParameters(Gate, MapParameters):
+    every_frame: bool = Field(False, description="Let frames through whether or not they differ.")
+
+
+class DescriptorParameters(TechniqueParameters, MapParameters):
+    technique: str = Field("sce", description="Which of the map's techniques to run.")
+    compressed: bool = Field(False, description="Take keyframes as JPEG, for a slow link.")
+
+
+class MusicParameters(MatchSettings, MapParameters):
+    deadline: float = Field(
+        2.0, ge=0.01, le=3600, description="Seconds after which a silent node is left out."
+    )
+    startup: float = Field(
+        15.0, ge=0, le=3600, description="Most seconds to wait at start for the other nodes."
+    )
+    initialpose: bool = Field(False, description="Publish initialpose on each recovery from lost.")
+    global_frame: str = Field("map", description="The only frame that initialpose is given in.")
+
+
+class RerankParameters(TechniqueParameters, MapParameters):
+    pass
+
+
+class PlayerParameters(Gate, SourceOptions):
+    source: str = Field("", description="A folder of images, a bag or a video.")
+    lossless: bool = Field(True, description="Wait for each match, not for the recorded time.")
+    rate: float = Field(10.0, gt=0, le=1000, description="Frames a second, if they have no times.")
+
+
+class RecorderParameters(Spacing, PoseOptions):
+    map: str = Field("", description="The map to make, or to extend.")
+    preset: str = Field("default", description="The techniques of a new map.")
+    techniques: str = Field("", description="Or their names, as a,b.")
+    technique_config: str = Field("", description="A YAML file of technique settings.")
+
+
+NODES: dict[str, type[Settings]] = {
+    "keyframe": KeyframeParameters,
+    "descriptor": DescriptorParameters,
+    "music": MusicParameters,
+    "rerank": RerankParameters,
+    "visualizer": MapParameters,
+    "player": PlayerParameters,
+    "recorder": RecorderParameters,
+}

@@ -1,0 +1,80 @@
+"""The rerank service."""
+
+import time
+
+import numpy as np
+import torch
+
+from vpr_ros import images
+from vpr_ros.arrays import Array, top, zscore
+from vpr_ros.errors import VprError, one_line
+from vpr_ros.maps.map import Map
+from vpr_ros.matching.base import MatchSettings, combine
+from vpr_ros.msg import Correspondences
+from vpr_ros.nodes.base import MapNode
+from vpr_ros.nodes.conversions import packed
+from vpr_ros.nodes.parameters import RerankParameters
+from vpr_ros.rerank import Reranker
+from vpr_ros.retrieval import Observation, Retriever
+from vpr_ros.settings import read_sections
+from vpr_ros.sources.messages import Message, decode_image
+from vpr_ros.srv import Rerank
+
+COLUMNS = ("query_x", "query_y", "place_x", "place_y", "strength")
+
+
+class RerankNode(MapNode[RerankParameters]):
+    def __init__(self, executable: str, arguments: list[str]) -> None:
+        super().__init__(executable, arguments)
+        self.follow_status()
+        self.create_service(Rerank, "vpr/rerank", self.on_request)
+
+    def load(self, map: Map) -> None:
+        if not (technique := map.local_technique(list(map.techniques))):
+            raise VprError(f"the map {map.path} has no local features; build it with sce")
+        self.technique, self.reranker = technique, Reranker(map, technique, self.params)
+        self.retriever: Retriever | None = None  # only clients that send images need the backbone
+
+    def on_request(self, request: Rerank.Request, response: Rerank.Response) -> Rerank.Response:
+        start = time.monotonic()
+        try:
+            self.rank(request, response)
+            response.success = True
+        except (VprError, OSError) as error:
+            response.message = one_line(error)
+        self.worked_since(start)
+        return response
+
+    def rank(self, request: Rerank.Request, response: Rerank.Response) -> None:
+        if request.map_id not in ("", self.map.id):
+            raise VprError(f"the request is for the map {request.map_id}, not {self.map.id}")
+        places = np.frombuffer(request.candidates, np.int32)
+        everywhere: Array | None = None
+        if request.local_features:
+            query = torch.frombuffer(request.local_features, dtype=torch.int8)
+        else:
+            everywhere, _, local = self.observe(request.image)
+            assert local is not None
+            query, places = local, places if len(places) else top(everywhere, MatchSettings().candidates)
+        scores = consensus = self.reranker.score(query, places)
+        if everywhere is not None:
+            scores = combine(zscore(everywhere)[places], consensus)
+        order = np.argsort(-scores, kind="stable")
+        response.places, response.scores = packed(places[order], "i"), packed(scores[order], "f")
+        response.consensus = packed(consensus[order], "f")
+        for place in response.places[: request.explain]:
+            pairs = self.reranker.correspondences(query, place)
+            columns = {name: packed(pairs[:, i], "f") for i, name in enumerate(COLUMNS)}
+            response.correspondences.append(Correspondences(place=place, **columns))
+
+    def observe(self, message: Message) -> Observation:
+        if not message.encoding:
+            raise VprError("the request has neither an image nor local features")
+        image = images.shrink(decode_image(message), self.map.size)
+        if not self.retriever:
+            sections = read_sections(self.params.technique_config)
+            self.retriever = Retriever(self.map, self.technique, self.params, sections)
+        return self.retriever.observe(image)
+
+    def health(self) -> tuple[str, dict[str, object]]:
+        return "", {"device": self.reranker.device}

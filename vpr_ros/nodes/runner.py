@@ -1,0 +1,89 @@
+"""Run nodes until Ctrl-C, until one is done, or until one fails."""
+
+import os
+import queue
+import signal
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from vpr_ros.errors import EXIT_CODE, VprError, one_line
+
+SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+class Done(Exception):
+    """Raised by a node that has nothing more to do."""
+
+
+def main() -> None:
+    """A process of one node, which is named by its executable."""
+    executable = Path(sys.argv[0]).name
+    try:
+        run([(executable, sys.argv[1:])])
+    except (VprError, OSError) as error:
+        print(f"{executable}: {one_line(error)}", file=sys.stderr)
+        sys.exit(EXIT_CODE)
+
+
+@contextmanager
+def ros() -> Iterator[None]:
+    try:
+        import rclpy
+        from rclpy.signals import SignalHandlerOptions
+
+        import_module("vpr_ros.msg")
+    except ImportError as error:
+        raise VprError(f"this needs ROS 2 and the built package ({error}); run `make setup`") from None
+    rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        yield
+    finally:
+        rclpy.try_shutdown()
+
+
+def run(wanted: Sequence[tuple[str, list[str]]]) -> None:
+    """Each of `wanted` is an executable and its arguments. Every node gets a thread."""
+    for number in SIGNALS:
+        signal.signal(number, _interrupt)
+    os.environ.setdefault("GOMP_SPINCOUNT", "10000")  # an idle node must hand its cores back
+    nodes: list[Any] = []
+    threads: list[threading.Thread] = []
+    ended: queue.SimpleQueue[BaseException] = queue.SimpleQueue()
+    try:
+        with suppress(KeyboardInterrupt, Done), ros():
+            for executable, arguments in wanted:
+                module = import_module(f"vpr_ros.nodes.{executable}")
+                nodes.append(getattr(module, f"{executable.capitalize()}Node")(executable, arguments))
+            for node in nodes:
+                threads.append(threading.Thread(target=_spin, args=(node, ended), daemon=True))
+                threads[-1].start()
+            while True:
+                with suppress(queue.Empty):  # the signal may have gone to another thread
+                    raise ended.get(timeout=0.2)
+    finally:
+        for thread in threads:
+            thread.join(3)
+        for node in nodes:
+            node.close()
+
+
+def _spin(node: Any, ended: "queue.SimpleQueue[BaseException]") -> None:
+    from rclpy.executors import SingleThreadedExecutor
+
+    try:
+        executor = SingleThreadedExecutor()
+        executor.add_node(node)
+        executor.spin()
+    except BaseException as error:
+        ended.put(error)
+
+
+def _interrupt(*_: object) -> None:
+    for number in SIGNALS:  # the terminal sends one, and launch another
+        signal.signal(number, signal.SIG_IGN)
+    raise KeyboardInterrupt

@@ -1,0 +1,82 @@
+"""The visualizer. While nobody watches, it is not even subscribed."""
+
+from collections import deque
+from functools import partial
+from typing import Any
+
+import numpy as np
+from rclpy.task import Future
+from sensor_msgs.msg import Image
+from visualization_msgs.msg import Marker, MarkerArray
+
+from vpr_ros import drawing
+from vpr_ros.arrays import Array
+from vpr_ros.maps.map import Map
+from vpr_ros.msg import PlaceMatch, Scores
+from vpr_ros.nodes.base import LATEST, MapNode
+from vpr_ros.nodes.conversions import image_message
+from vpr_ros.nodes.markers import Markers
+from vpr_ros.nodes.parameters import MapParameters
+from vpr_ros.sources.messages import Message, decode_image
+from vpr_ros.srv import Rerank
+
+
+class VisualizerNode(MapNode[MapParameters]):
+    def __init__(self, executable: str, arguments: list[str]) -> None:
+        super().__init__(executable, arguments)
+        self.route = self.create_publisher(MarkerArray, "vpr/route", LATEST)
+        self.current = self.create_publisher(MarkerArray, "vpr/markers", 1)
+        self.view = self.create_publisher(Image, "vpr/view", 1)
+        self.rerank = self.create_client(Rerank, "vpr/rerank")
+        self.inputs: list[Any] = []
+        self.recent: deque[Message] = deque(maxlen=16)
+        self.request: Future | None = None
+        self.follow_status()
+        self.every(0.5, self.on_tick)
+
+    def load(self, map: Map) -> None:
+        self.markers: Markers | None = None
+        self.watchers = 0
+
+    def on_tick(self) -> None:
+        watchers = sum(p.get_subscription_count() for p in (self.route, self.current, self.view))
+        if watchers > self.watchers:
+            self.markers = self.markers or Markers(self.map)
+            route = self.markers.route()
+            self.route.publish(MarkerArray(markers=[Marker(action=Marker.DELETEALL), *route.markers]))
+        self.watchers = watchers
+        while self.inputs and not watchers:
+            self.destroy_subscription(self.inputs.pop())
+        if watchers and not self.inputs:
+            topics = {"vpr/keyframe/image": Image}
+            if local := self.map.local_technique(list(self.map.techniques)):
+                topics[f"vpr/scores/{local}"] = Scores
+            self.inputs = [self.create_subscription(k, t, self.recent.append, 4) for t, k in topics.items()]
+            self.inputs.append(self.create_subscription(PlaceMatch, "vpr/match", self.on_match, 1))
+
+    def on_match(self, match: PlaceMatch) -> None:
+        if not self.markers or match.map_id != self.map.id:
+            return
+        self.current.publish(self.markers.match(match))
+        found = {type(m): m for m in self.recent if m.header.stamp == match.keyframe}
+        if Image not in found or match.place < 0 or not self.view.get_subscription_count():
+            return
+        show = partial(self.show, match, decode_image(found[Image]), self.map.image(match.place))
+        if self.request and not self.request.done():
+            self.rerank.remove_pending_request(self.request)
+        if not (match.reranked and Scores in found):
+            show(None)
+            return
+        request = Rerank.Request(candidates=[match.place], map_id=match.map_id, explain=1)
+        request.local_features = found[Scores].local_features
+        self.request = self.rerank.call_async(request)
+        self.request.add_done_callback(show)
+
+    def show(self, match: PlaceMatch, query: Array, place: Array, reply: Future | None) -> None:
+        pairs = None
+        for c in reply.result().correspondences if reply else ():
+            pairs = np.column_stack([c.query_x, c.query_y, c.place_x, c.place_y, c.strength])
+        state, colour = drawing.state(match.accepted, match.tracking)
+        caption = f"{state}: place {match.place} by {match.technique}, {match.confidence:.2f}"
+        picture = drawing.side_by_side(query, place, caption, colour, pairs)
+        self.view.publish(image_message(picture, match.header))

@@ -1,0 +1,39 @@
+"""How to read a source, and which of its frames to take."""
+
+from pydantic import Field
+
+from vpr_ros.settings import Settings
+
+
+class PoseOptions(Settings):
+    pose_topic: str = Field(
+        "", description="Odometry, PoseStamped or PoseWithCovarianceStamped; empty prefers TF."
+    )
+    map_frame: str = Field("map", description="The frame of poses from TF or from a file.")
+    base_frame: str = Field("base_link", description="The robot's frame in TF.")
+
+
+class SourceOptions(PoseOptions):
+    topic: str = Field("", description="The image topic of a bag that has several.")
+    odom_topic: str = Field("", description="The odometry topic of a bag that has several.")
+    poses: str = Field("", description="A file of poses: TUM, KITTI, EuRoC or CSV.")
+    every_frame: bool = Field(False, description="Take every frame of a bag or a video.")
+
+
+class Spacing(Settings):
+    min_distance: float = Field(0.5, gt=0, le=1000, description="Metres between keyframes.")
+    min_turn: float = Field(15.0, gt=0, le=180, description="Degrees between keyframes.")
+    min_change: float = Field(
+        0.15, gt=0, le=1, description="One minus the correlation with the last keyframe."
+    )
+
+
+class Gate(Spacing):
+    """Localising takes frames more densely than mapping, and never stops taking them."""
+
+    min_change: float = Field(
+        0.03, gt=0, le=1, description="One minus the correlation with the last keyframe."
+    )
+    heartbeat: float = Field(1.0, gt=0, le=3600, description="Most seconds between keyframes.")
+
+

@@ -1,0 +1,1 @@
+"""Train the SCE/NCGM head above a frozen backbone."""
