@@ -19,6 +19,6 @@
   ros__parameters:
     min_distance: 0.5
     min_turn: 15.0
-    min_change: 0.15
+    min_change: 0.1
     map_frame: map
     base_frame: base_link

@@ -1,6 +1,6 @@
 """Fit the adaptive matcher's confidence to the episodes from episodes.py, and report on it.
 
-    .venv/bin/python tools/calibrate.py episodes.pickle
+.venv/bin/python tools/calibrate.py episodes.pickle
 """
 
 import json
@@ -74,7 +74,9 @@ def fit(runs: list[Run]) -> calibration.Heads:
 
 def judged(run: Run, mode: str, heads: calibration.Heads) -> Run:
     pairs = zip(run["signs"], run["confirmed"], strict=True)
-    right, _, accepted = np.array([calibration.judge(*pair, mode, heads) for pair in pairs]).T
+    right, _, accepted = np.array(
+        [calibration.judge(calibration.Signs(*s), c, mode, heads) for s, c in pairs]
+    ).T
     return run | {"confidence": expit(right), "accepted": accepted > 0}
 
 

@@ -64,7 +64,9 @@ def camera(file: Path, seed: int, moved: float = 0) -> Array:
         image = 255 * (images.random_view(image, view, moved) / 255) ** 1.4
     noisy = image + 1.5 * rng.standard_normal((*image.shape[:2], 1), dtype=np.float32)
     return cv2.imdecode(
-        np.frombuffer(images.encode_jpeg(noisy.round().clip(0, 255).astype(np.uint8), 95), np.uint8),
+        np.frombuffer(
+            images.encode_jpeg(noisy.round().clip(0, 255).astype(np.uint8), 95), np.uint8
+        ),
         cv2.IMREAD_COLOR,
     )
 
@@ -92,7 +94,9 @@ def record(shared: Path, scratch: Path) -> Iterator[Episode]:
     sys.path.append(str(shared / "tools"))
     drives = importlib.import_module("drives")
     for seed, (name, reference, query, window, moved) in enumerate(ROUTES, start=10):
-        mapped, driven = (image_files(shared / "data" / part)[window] for part in (reference, query))
+        mapped, driven = (
+            image_files(shared / "data" / part)[window] for part in (reference, query)
+        )
         position, localizers = drives.positions(mapped), {}
         kind = f"{reference} > {query.partition('/')[2]}"
         for cut in drives.cut_drives(len(driven), np.random.default_rng(seed)):
@@ -105,7 +109,9 @@ def record(shared: Path, scratch: Path) -> Iterator[Episode]:
             yield (episode := drive(localizers[key], seen, error, name, kind, cut.name))
             if cut.name == "detour":  # a robot also boots anywhere
                 for part in (slice(i, i + 3) for i in range(0, len(seen), len(seen) // 25)):
-                    pieces = {k: getattr(episode, k)[part] for k in ("scores", "consensus", "error")}
+                    pieces = {
+                        k: getattr(episode, k)[part] for k in ("scores", "consensus", "error")
+                    }
                     yield replace(episode, drive="boot", **pieces)
         localizer = list(localizers.values())[seed % len(localizers)]
         for stranger in (s for s in STRANGERS if not s.startswith(name)):

@@ -28,7 +28,9 @@ def zscore(scores: Array) -> Array:
 
 def top(scores: Array, count: int) -> Array:
     """Indices of the highest scores, best first, in linear time."""
-    best = np.argpartition(-scores, count)[:count] if count < len(scores) else np.arange(len(scores))
+    best = (
+        np.argpartition(-scores, count)[:count] if count < len(scores) else np.arange(len(scores))
+    )
     return best[np.lexsort((best, -scores[best]))]
 
 

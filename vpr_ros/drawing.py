@@ -24,7 +24,9 @@ def side_by_side(
     """`pairs` are rows of x, y, x, y from 0 to 1 and a strength; the strongest are drawn."""
     picture = np.hstack([images.resize(image, PANEL) for image in (query, place)])
     for row in () if pairs is None else pairs[np.argsort(-pairs[:, 4])[:30]]:
-        start, end = ((row[:4].reshape(2, 2) + np.array([[0, 0], [1, 0]])) * PANEL).astype(int).tolist()
+        start, end = (
+            ((row[:4].reshape(2, 2) + np.array([[0, 0], [1, 0]])) * PANEL).astype(int).tolist()
+        )
         cv2.line(picture, start, end, (255, 230, 120), 1, cv2.LINE_AA)
         for point in (start, end):
             cv2.circle(picture, point, 3, (255, 230, 120), -1, cv2.LINE_AA)

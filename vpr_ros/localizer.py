@@ -28,7 +28,9 @@ class Localizer:
     ) -> None:
         settings, self.compute = settings or MatchSettings(), compute or Compute()
         self.map, self.techniques = map, map.select(names(settings.techniques))
-        self.retrievers = {n: Retriever(map, n, self.compute, sections or {}) for n in self.techniques}
+        self.retrievers = {
+            n: Retriever(map, n, self.compute, sections or {}) for n in self.techniques
+        }
         self.matcher = create_matcher(map.route, self.techniques, settings)
         self.local = map.local_technique(self.techniques) if settings.rerank else None
         self.reranker = Reranker(map, self.local, self.compute) if self.local else None

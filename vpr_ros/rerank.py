@@ -35,7 +35,9 @@ class Reranker:
         if not 0 < len(places) <= MAX_CANDIDATES:
             raise VprError(f"{len(places)} candidates; there must be 1 to {MAX_CANDIDATES}")
         if len(outside := places[(places < 0) | (places >= len(self.local))]):
-            raise VprError(f"candidate {outside[0]} is not among the map's {len(self.local)} places")
+            raise VprError(
+                f"candidate {outside[0]} is not among the map's {len(self.local)} places"
+            )
         if query.numel() != self.local[0].size:
             raise VprError(f"{query.numel()} local feature values; expected {self.local[0].size}")
         candidates = torch.from_numpy(gather(self.local, places)).to(self.device)

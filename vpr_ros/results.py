@@ -19,7 +19,10 @@ COLUMNS = (
 def write_csv(file: Path, map: Map, matches: Iterable[tuple[Frame, Decision]]) -> tuple[int, int]:
     """Return how many frames there were, and how many were accepted."""
     frames = accepted = 0
-    with atomically(file) as path, path.open("w", newline="", encoding="utf-8", errors="replace") as stream:
+    with (
+        atomically(file) as path,
+        path.open("w", newline="", encoding="utf-8", errors="replace") as stream,
+    ):
         writer = csv.DictWriter(stream, COLUMNS)
         writer.writeheader()
         for frame, decision in matches:
@@ -44,4 +47,8 @@ def _row(map: Map, frame: Frame, decision: Decision) -> dict[str, object]:
 
 def _text(text: str) -> str:
     """A spreadsheet would take these for formulas."""
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) or text[:1] in ("\t", "\r") else text
+    return (
+        f"'{text}"
+        if text.lstrip().startswith(("=", "+", "-", "@")) or text[:1] in ("\t", "\r")
+        else text
+    )

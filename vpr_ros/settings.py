@@ -16,7 +16,13 @@ Sections = dict[str, dict[str, Any]]
 
 
 class Settings(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True, coerce_numbers_to_str=True)
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        defer_build=True,
+        coerce_numbers_to_str=True,
+    )
 
     @classmethod
     def parse(cls: type[S], values: Mapping[str, Any], prefix: str = "") -> S:
@@ -60,7 +66,8 @@ class Compute(Settings):
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0))
+    """Those that this process may use; the workers of `torchrun` share a machine's."""
+    return max(1, len(os.sched_getaffinity(0)) // int(os.environ.get("LOCAL_WORLD_SIZE", 1)))
 
 
 def names(text: str) -> list[str]:

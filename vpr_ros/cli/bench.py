@@ -1,5 +1,71 @@
+"""`vpr bench`."""
+
+import json
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
 import click
+
+from vpr_ros.cli import options
+from vpr_ros.cli.options import PATH, options_of
+from vpr_ros.errors import VprError, unknown
+from vpr_ros.files import atomically
+from vpr_ros.nodes.runner import keep_on_this_host
+from vpr_ros.settings import Compute, names
 
 
 @click.command()
-def bench(): pass
+@click.option("--only", default="", help="Some of the benchmarks, as a,b; or 'ablation'.")
+@click.option("--images", type=PATH, nargs=2, help="Reference and query folders; else synthetic.")
+@click.option(
+    "--places",
+    type=click.IntRange(100, 10**7),
+    multiple=True,
+    default=(1000, 10_000, 100_000),
+    help="Map sizes. Each 100,000 places take 4 GB of temporary disk.",
+)
+@click.option("--figure", type=PATH, default="matching-time.png", show_default=True)
+@click.option("--json", "json_file", type=PATH, help="Write the rows here.")
+@click.option("--tolerance", type=click.IntRange(0), default=1, help="Frames, for the ablation.")
+@options.configurable
+@options_of(Compute)
+def bench(only: str, images: tuple[Path, Path] | None, figure: Path, **values: Any) -> None:
+    """Time each piece of work beside its baseline."""
+    from tabulate import tabulate
+
+    from vpr_ros.benchmarks import ablation, suite, workshop
+    from vpr_ros.sources.opening import open_source
+
+    for name in sorted({*names(only)} - {*suite.BENCHMARKS, "ablation"}):
+        raise unknown("benchmark", name, suite.BENCHMARKS)
+    keep_on_this_host()
+    compute, rows = Compute.pick(values), []
+    with TemporaryDirectory() as scratch:
+        shop = workshop.Workshop(Path(scratch), compute, images, sorted(values["places"]))
+        for name in names(only) or suite.BENCHMARKS:
+            click.echo(f"running {name}", err=True)
+            if name == "ablation":
+                sources = open_source(shop.reference), open_source(shop.query)
+                study = ablation.Ablation(
+                    *sources, values["tolerance"], options.sections(values), compute
+                )
+                for table in (study.modules(), study.rerankers()):
+                    click.echo(tabulate(table, "keys", "github", floatfmt=".3f") + "\n")
+                continue
+            try:
+                rows += suite.BENCHMARKS[name](shop)
+            except VprError as error:
+                if only or name != "topics":
+                    raise
+                click.echo(f"topics was not run: {error}", err=True)
+    if rows:
+        lines = [(*row, row.theirs and row.theirs / row.ours) for row in rows]
+        headers = ["work", "ours", "unit", "baseline", "theirs", "theirs / ours"]
+        click.echo(tabulate(lines, headers, "github", floatfmt=".2f"))
+    if "matchers" in (names(only) or suite.BENCHMARKS):
+        suite.draw_matching_times(figure)
+        click.echo(f"matching time against map size: {figure}")
+    if values["json_file"]:
+        with atomically(values["json_file"]) as path:
+            path.write_text(json.dumps([row._asdict() for row in rows], indent=1))

@@ -24,8 +24,12 @@ if TYPE_CHECKING:
 @click.command("eval")
 @click.argument("reference", type=PATH, required=False)
 @click.argument("query", type=PATH, required=False)
-@click.option("--dataset", type=click.Choice(list(DATASETS)), help="REFERENCE is this set's folder.")
-@click.option("--scores", type=PATH, multiple=True, help="A query by reference matrix, .npy or CSV.")
+@click.option(
+    "--dataset", type=click.Choice(list(DATASETS)), help="REFERENCE is this set's folder."
+)
+@click.option(
+    "--scores", type=PATH, multiple=True, help="A query by reference matrix, .npy or CSV."
+)
 @click.option("--matcher", "matchers", default="", help="Matchers to compare, as a,b.")
 @click.option("--paper-table", is_flag=True, help="The rows of Table II of the MuSIC paper.")
 @click.option("--json", "json_file", type=PATH, help="Write the figures here.")
@@ -64,7 +68,9 @@ def evaluate(reference: Path | None, query: Path | None, **values: Any) -> None:
             run = traverse.from_matrices(list(values["scores"]))
         chosen = methods.choose(run, matchers, values["paper_table"], settings)
         if file := values["submission"]:
-            methods.write_submission(file, run, methods.replay(run, chosen[-1]), values["name_prefix"])
+            methods.write_submission(
+                file, run, methods.replay(run, chosen[-1]), values["name_prefix"]
+            )
             if not (rule.model_fields_set or values["query_poses"]):
                 return
         if values["query_poses"] and not rule.model_fields_set:
@@ -100,4 +106,6 @@ def _observe(
     else:
         source = open_source(reference, SourceOptions.pick(values), Spacing())
         map = build_map(source, scratch, options.recipe(values), compute)
-    return observe(Localizer(map, settings, compute.side_by_side(), options.sections(values)), queries)
+    return observe(
+        Localizer(map, settings, compute.side_by_side(), options.sections(values)), queries
+    )

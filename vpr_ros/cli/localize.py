@@ -19,7 +19,9 @@ from vpr_ros.sources.options import Gate, SourceOptions
 @click.option("--out", required=True, type=PATH, help="The CSV file to write.")
 @options_of(MatchSettings)
 @options.configurable
-@options_of(SourceOptions, Gate, Compute, without=("poses", "pose_topic", "map_frame", "base_frame"))
+@options_of(
+    SourceOptions, Gate, Compute, without=("poses", "pose_topic", "map_frame", "base_frame")
+)
 def localize(map: Path, source: Path, out: Path, **values: Any) -> None:
     """Place each frame of a folder, a bag or a video on a map."""
     from vpr_ros.sources.opening import open_source
@@ -31,7 +33,9 @@ def localize(map: Path, source: Path, out: Path, **values: Any) -> None:
     from vpr_ros.progress import progress
     from vpr_ros.results import write_csv
 
-    localizer = Localizer(opened, settings, Compute.pick(values).side_by_side(), options.sections(values))
+    localizer = Localizer(
+        opened, settings, Compute.pick(values).side_by_side(), options.sections(values)
+    )
     matches = progress(localizer.run(frames.frames), "localising", frames.count)
     count, accepted = write_csv(out, opened, matches)
     click.echo(f"{count} frames, {accepted} accepted: {out}", err=True)
@@ -46,4 +50,4 @@ def run(map: str, ros_args: tuple[str, ...], **values: Any) -> None:
     if ros_args and ros_args[0] != "--ros-args":
         raise click.UsageError(f"No such option or argument: {ros_args[0]}")
     specs = graph.localize(options.given(values) | {"map": map})
-    runner.run([(spec.executable, [*spec.ros_arguments(), *ros_args]) for spec in specs])
+    runner.run([(spec.executable, [*spec.arguments(), *ros_args]) for spec in specs])

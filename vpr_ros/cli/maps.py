@@ -80,7 +80,7 @@ def info(path: Path) -> None:
 
 
 def describe(map: Map) -> None:
-    size = sum(file.stat().st_size for file in map.path.rglob("*") if file.is_file())
+    size = map.bytes()
     click.echo(f"{map.path}: {len(map)} places, format {FORMAT}, id {map.id}")
     click.echo(f"size: {size / 1e6:.1f} MB, {size / len(map) / 1e3:.1f} kB a place")
     for name, built in map.techniques.items():
@@ -97,7 +97,9 @@ def describe(map: Map) -> None:
 @click.command()
 @click.argument("source", type=PATH)
 @click.option("--out", required=True, type=PATH, help="The folder of the new bag.")
-@click.option("--rate", type=click.FloatRange(0.001), default=10.0, help="For frames without times.")
+@click.option(
+    "--rate", type=click.FloatRange(0.001), default=10.0, help="For frames without times."
+)
 @click.option("--storage", type=click.Choice(["mcap", "sqlite3"]), default="mcap")
 @options_of(SourceOptions, without=("every_frame",))
 def bag(source: Path, out: Path, rate: float, storage: str, **values: Any) -> None:
@@ -105,5 +107,7 @@ def bag(source: Path, out: Path, rate: float, storage: str, **values: Any) -> No
     from vpr_ros.sources.export import write_bag
     from vpr_ros.sources.opening import open_source
 
-    write_bag(open_source(source, SourceOptions.pick(values | {"every_frame": True})), out, rate, storage)
+    write_bag(
+        open_source(source, SourceOptions.pick(values | {"every_frame": True})), out, rate, storage
+    )
     click.echo(f"wrote {out}")

@@ -41,12 +41,16 @@ def options_of(*kinds: type[Settings], without: tuple[str, ...] = ()) -> Callabl
 def given(values: dict[str, Any]) -> dict[str, Any]:
     """Only those options that the user typed."""
     source = click.get_current_context().get_parameter_source
-    return {name: value for name, value in values.items() if source(name) != ParameterSource.DEFAULT}
+    return {
+        name: value for name, value in values.items() if source(name) != ParameterSource.DEFAULT
+    }
 
 
 def configurable(command: F) -> F:
     file = click.option("--config", type=PATH, help="A YAML file of technique settings.")
-    each = click.option("--set", multiple=True, metavar="TECHNIQUE.KEY=VALUE", help="One such setting.")
+    each = click.option(
+        "--set", multiple=True, metavar="TECHNIQUE.KEY=VALUE", help="One such setting."
+    )
     return file(each(command))
 
 

@@ -31,7 +31,9 @@ class Method(NamedTuple):
         return matcher + "+ncgm" * self.settings.rerank
 
 
-def choose(traverse: Traverse, matchers: list[str], paper: bool, base: MatchSettings) -> list[Method]:
+def choose(
+    traverse: Traverse, matchers: list[str], paper: bool, base: MatchSettings
+) -> list[Method]:
     """Each technique alone, then each matcher on all; or the rows of MuSIC's Table II."""
     everything = traverse.techniques
     alone = ("single", "seqslam", "music") if paper else ("single",)
@@ -99,13 +101,17 @@ def best_poses(traverse: Traverse, decisions: list[Decision]) -> list[Pose | Non
     return [Pose.of(values) if values else None for values in poses]
 
 
-def write_submission(file: Path, traverse: Traverse, decisions: list[Decision], prefix: str) -> None:
+def write_submission(
+    file: Path, traverse: Traverse, decisions: list[Decision], prefix: str
+) -> None:
     """The format of RobotCar and CMU Seasons: name qw qx qy qz tx ty tz, from world to camera."""
     lines = []
     for query, pose in zip(traverse.queries, best_poses(traverse, decisions), strict=True):
         if pose:
             *shift, qx, qy, qz, qw = pose.inverse().values()
-            lines.append(" ".join([prefix + query.name, *map(str, [qw, qx, qy, qz, *shift])]) + "\n")
+            lines.append(
+                " ".join([prefix + query.name, *map(str, [qw, qx, qy, qz, *shift])]) + "\n"
+            )
     if not lines:
         raise VprError("a submission needs the poses of the reference; give --poses")
     with atomically(file) as path:

@@ -13,7 +13,11 @@ POSE_THRESHOLDS = ((0.25, 2), (0.5, 5), (5, 10))  # metres, degrees
 
 def recall_at(n: int, ranked: Sequence[Array], truth: Sequence[Array]) -> float:
     """Among the queries that have a true match."""
-    hits = [np.isin(best[:n], right).any() for best, right in zip(ranked, truth, strict=True) if len(right)]
+    hits = [
+        np.isin(best[:n], right).any()
+        for best, right in zip(ranked, truth, strict=True)
+        if len(right)
+    ]
     return float(np.mean(hits)) if hits else 0.0
 
 
@@ -34,7 +38,9 @@ def summary(precision: Array, recall: Array) -> dict[str, float]:
 
 def pose_recalls(pairs: Sequence[tuple[Pose | None, Pose]]) -> dict[str, float]:
     """The thresholds of RobotCar and CMU Seasons, for pairs of estimate and truth."""
-    errors = np.array([true.separation(found) if found else (np.inf, np.inf) for found, true in pairs])
+    errors = np.array(
+        [true.separation(found) if found else (np.inf, np.inf) for found, true in pairs]
+    )
     return {
         f"{metres}m/{degrees}deg": float((errors <= (metres, np.radians(degrees))).all(1).mean())
         for metres, degrees in POSE_THRESHOLDS

@@ -21,7 +21,9 @@ MISTAKES = 12
 MAX_SIDE = 1000  # of a drawn matrix
 
 
-def write_report(file: Path, title: str, traverse: Traverse, truth: Truth, results: list[Result]) -> None:
+def write_report(
+    file: Path, title: str, traverse: Traverse, truth: Truth, results: list[Result]
+) -> None:
     page = Environment(loader=PackageLoader("vpr_ros.evaluation", "."), autoescape=True)
     settings = results[-1].method.settings
     html = page.get_template("report.html").render(
@@ -42,7 +44,9 @@ def _curves(results: list[Result]) -> Figure:
     figure = Figure(figsize=(9, 4.5), layout="constrained")
     axes = figure.subplots()
     for index, result in enumerate(results):
-        axes.plot(*result.curve[::-1], "-" if index < 10 else "--", label=_plain(result.method.name))
+        axes.plot(
+            *result.curve[::-1], "-" if index < 10 else "--", label=_plain(result.method.name)
+        )
     axes.set(xlabel="recall", ylabel="precision", xlim=(0, 1.01), ylim=(0, 1.02))
     figure.legend(loc="outside right upper")
     return figure
@@ -72,7 +76,9 @@ def _choices(traverse: Traverse, results: list[Result]) -> Figure:
     names = traverse.techniques
     results = [result for result in results if len(result.method.techniques) > 1] or results[-1:]
     figure = Figure(figsize=(9, 0.6 + 1.2 * len(results)), layout="constrained")
-    for axes, result in zip(figure.subplots(len(results), squeeze=False)[:, 0], results, strict=True):
+    for axes, result in zip(
+        figure.subplots(len(results), squeeze=False)[:, 0], results, strict=True
+    ):
         chosen = [names.index(d.technique) if d.technique else np.nan for d in result.decisions]
         axes.scatter(range(len(chosen)), chosen, 8, np.where(result.right, "tab:blue", "tab:red"))
         axes.set_yticks(range(len(names)), map(_plain, names))

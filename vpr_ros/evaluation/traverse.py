@@ -46,7 +46,9 @@ def thumbnail(image: Array) -> bytes:
 
 def observe(localizer: Localizer, source: Source) -> Traverse:
     queries, start = [], time.perf_counter()
-    for frame, observed, motion in progress(localizer.observe_all(source.frames), "scoring", source.count):
+    for frame, observed, motion in progress(
+        localizer.observe_all(source.frames), "scoring", source.count
+    ):
         scores = {name: observation.scores for name, observation in observed.items()}
         queries.append(Query(frame.name, scores, motion, frame.pose, localizer.weigher(observed)))
         queries[-1].jpeg = thumbnail(frame.load())
@@ -73,7 +75,9 @@ def hide_recent(traverse: Traverse, recent: int) -> None:
         if known < 2:
             query.scores = {}
         for scores in query.scores.values():
-            scores[known:] = np.resize(np.sort(scores[:known])[: (known + 1) // 2], len(scores) - known)
+            scores[known:] = np.resize(
+                np.sort(scores[:known])[: (known + 1) // 2], len(scores) - known
+            )
         if query.weigh:
             query.weigh = _before(known, query.weigh)
 

@@ -36,7 +36,9 @@ def ground_truth(traverse: Traverse, options: TruthOptions) -> Truth:
 
 
 def _from_poses(traverse: Traverse, radius: float, angle: float) -> Truth:
-    posed = {p.id: Pose.of(p.pose) for p in (traverse.map.places() if traverse.map else []) if p.pose}
+    posed = {
+        p.id: Pose.of(p.pose) for p in (traverse.map.places() if traverse.map else []) if p.pose
+    }
     if not posed:
         raise VprError("a radius needs the poses of the reference; give --poses")
     ids, tree = np.array(list(posed)), KDTree([pose.position for pose in posed.values()])
@@ -45,7 +47,9 @@ def _from_poses(traverse: Traverse, radius: float, angle: float) -> Truth:
         if not (pose := query.pose):
             raise VprError(f"the query {query.name} has no pose; give --query-poses")
         near = ids[tree.query_ball_point(pose.position, radius, return_sorted=True)]
-        truth.append(near[[angle >= math.pi or pose.separation(posed[i])[1] <= angle for i in near]])
+        truth.append(
+            near[[angle >= math.pi or pose.separation(posed[i])[1] <= angle for i in near]]
+        )
     return truth
 
 
@@ -58,7 +62,9 @@ def _from_file(file: Path, traverse: Traverse) -> Truth:
     else:
         matrix = read_matrix(file) > 0
     if matrix.shape != shape:
-        raise VprError(f"{file} is {matrix.shape}, but there are {shape[0]} queries and {shape[1]} places")
+        raise VprError(
+            f"{file} is {matrix.shape}, but there are {shape[0]} queries and {shape[1]} places"
+        )
     return [np.flatnonzero(row) for row in matrix]
 
 

@@ -70,7 +70,9 @@ class Indexer:
 
     def _fit(self) -> dict[int, Features]:
         """Fit each technique to a sample, and return its features, which are needed again."""
-        wanted = {n: set(evenly(self.count, t.samples).tolist()) for n, t in self.techniques.items()}
+        wanted = {
+            n: set(evenly(self.count, t.samples).tolist()) for n, t in self.techniques.items()
+        }
 
         def extract(place: int) -> Features:
             image = self._image(place)
@@ -94,12 +96,16 @@ class Indexer:
                 known |= {name: self.techniques[name].extract(image) for name in missing}
             for name, technique in self.techniques.items():
                 vector, local = technique.describe(known[name])
-                rows[name] = technique.index.encode(vector) | ({} if local is None else {"local": local})
+                rows[name] = technique.index.encode(vector) | (
+                    {} if local is None else {"local": local}
+                )
             return rows
 
         claim(self.each)
         places = range(start, self.count)
-        results = progress(ordered_map(encode, places, self.each.workers), "describing", len(places))
+        results = progress(
+            ordered_map(encode, places, self.each.workers), "describing", len(places)
+        )
         for done, rows in enumerate(results, start + 1):
             for name, row in rows.items():
                 self.writer.append(name, {key: value.cpu()[None] for key, value in row.items()})

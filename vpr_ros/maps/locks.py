@@ -3,7 +3,7 @@
 import fcntl
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from vpr_ros.errors import VprError
@@ -12,33 +12,30 @@ BUILDING = "building"  # the folder of an index that is not finished
 
 
 @contextmanager
-def _locked(folder: Path, mode: int) -> Iterator[None]:
+def _locked(folder: Path, mode: int) -> Iterator[int]:
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         try:
             fcntl.flock(descriptor, mode)
         except BlockingIOError:
             raise VprError(f"another process is writing the map {folder}") from None
-        yield
+        yield descriptor
     finally:
         os.close(descriptor)
 
 
-@contextmanager
-def writing(folder: Path) -> Iterator[None]:
-    with _locked(folder, fcntl.LOCK_EX | fcntl.LOCK_NB):
-        yield
+def writing(folder: Path) -> AbstractContextManager[int]:
+    return _locked(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
 
-@contextmanager
-def indexing(folder: Path) -> Iterator[Path]:
-    (building := folder / BUILDING).mkdir(exist_ok=True)
-    with _locked(building, fcntl.LOCK_EX):
-        yield building
+def indexing(folder: Path) -> AbstractContextManager[int]:
+    """Make readers wait. A child that inherits the descriptor keeps them waiting."""
+    (folder / BUILDING).mkdir(exist_ok=True)
+    return _locked(folder / BUILDING, fcntl.LOCK_SH)
 
 
 def wait_for_index(folder: str | Path) -> None:
     """Return once no process is computing the map's descriptors."""
     building = Path(folder).expanduser() / BUILDING
-    with suppress(FileNotFoundError, NotADirectoryError), _locked(building, fcntl.LOCK_SH):
+    with suppress(FileNotFoundError, NotADirectoryError), _locked(building, fcntl.LOCK_EX):
         pass

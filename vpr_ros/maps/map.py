@@ -56,6 +56,9 @@ class Map:
     def __len__(self) -> int:
         return self.manifest["places"]
 
+    def bytes(self) -> int:
+        return sum(file.stat().st_size for file in self.path.rglob("*") if file.is_file())
+
     def arrays(self, group: str) -> Arrays:
         return self._arrays.get(group, {})
 
@@ -63,7 +66,9 @@ class Map:
         """These techniques, or all."""
         for name in names:
             if name not in self.techniques:
-                raise VprError(f"the map {self.path}: {unknown('technique', name, self.techniques)}")
+                raise VprError(
+                    f"the map {self.path}: {unknown('technique', name, self.techniques)}"
+                )
         return names or list(self.techniques)
 
     def local_technique(self, among: list[str]) -> str | None:

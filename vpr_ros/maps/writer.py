@@ -38,7 +38,10 @@ class Recording:
         database.execute("INSERT INTO recordings VALUES (?, ?, ?)", self.id, _text(name), frame_id)
 
     def add(self, frame: "Frame", image: bytes) -> int:
-        pose, fix = frame.pose and json.dumps(frame.pose.values()), frame.fix and json.dumps(frame.fix)
+        pose, fix = (
+            frame.pose and json.dumps(frame.pose.values()),
+            frame.fix and json.dumps(frame.fix),
+        )
         row = (place := self.next_place), self.id, _text(frame.name), frame.stamp, pose, fix
         self.database.execute("INSERT INTO places VALUES (?, ?, ?, ?, ?, ?, '')", *row)
         self.database.execute("INSERT INTO images VALUES (?, ?)", place, image)

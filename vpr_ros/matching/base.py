@@ -13,7 +13,7 @@ from vpr_ros.matching.route import Route
 from vpr_ros.settings import Settings
 
 MAX_CANDIDATES = 1000
-GLOBAL_WEIGHT = 0.4  # of the global evidence beside the consensus, both as z-scores
+GLOBAL_WEIGHT = 0.8  # of the global evidence beside the consensus, both as z-scores
 NEAR = 5  # places, within which a candidate is no rival
 
 Weigh = Callable[[Array], Array]  # from places to NCGM's scores
@@ -67,7 +67,9 @@ class Matcher(ABC):
         self.propose({name: np.zeros(self.route.places, np.float32) for name in self.techniques})
         return Decision()
 
-    def step(self, scores: Arrays, travel: float | None = None, weigh: Weigh | None = None) -> Decision:
+    def step(
+        self, scores: Arrays, travel: float | None = None, weigh: Weigh | None = None
+    ) -> Decision:
         """Both steps at once, for callers that can wait while candidates are weighed."""
         if not scores:
             return self.skip(travel)

@@ -35,6 +35,9 @@ class Belief(NamedTuple):
         mass[union.searchsorted(self.spots)] += self.mass
         return Belief(union, mass, self.lost)
 
+    def at_any_speed(self) -> "Belief":
+        return self._replace(mass=0.5 * (self.mass + self.mass.mean(1, keepdims=True)))
+
     def updated(self, likelihood: Array) -> "Belief":
         """`likelihood` of the frame at each spot, over that off the map."""
         mass = self.mass * likelihood[:, None]
@@ -58,7 +61,7 @@ class MotionModel:
         route, tuning, change = self.route, self.tuning, self.change
         if distance is not None:  # it may be wrong: wheels slip, and robots are carried
             misfit = (np.abs(SPEEDS) - distance) / (0.25 + 0.2 * distance)
-            change = _rows_to_one((change + 0.1) * (np.exp(-0.5 * misfit**2) + 0.01))
+            change = _rows_to_one((change + 0.003) * (np.exp(-0.5 * misfit**2) + 0.01))
         kept = np.argsort(belief.mass.sum(1))[-BEAM:]
         mass = belief.mass[kept] @ change * (1 - tuning.jump)
         targets = route.spot_at[route.line[belief.spots[kept], None] + STEPS]  # (B, STEPS)

@@ -31,6 +31,7 @@ Heads = dict[str, list[float]]
 FILE = Path(__file__).with_suffix(".json")
 WEIGHTS: dict[str, Heads] = json.loads(FILE.read_text())
 MIN_SAFE = {"reranked": 2.8, "plain": 4.5}  # log-odds of being within 5 spots, to be accepted
+UNMISTAKABLE = 0.75  # a frame this unrivalled needs no NCGM, so a robot at rest is found without it
 
 
 class Verdict(NamedTuple):
@@ -42,7 +43,8 @@ class Verdict(NamedTuple):
 def judge(signs: Signs, confirmed: bool, mode: str, heads: Heads | None = None) -> Verdict:
     heads = heads or WEIGHTS[mode]
     right, safe = (np.array([heads["right"], heads["safe"]]) @ (*signs, 1)).tolist()
-    return Verdict(right, safe, confirmed and right >= 0 and safe >= MIN_SAFE[mode])
+    least = min(MIN_SAFE.values()) if signs.unrivalled > UNMISTAKABLE else MIN_SAFE[mode]
+    return Verdict(right, safe, confirmed and right >= 0 and safe >= least)
 
 
 def log_odds(probability: float) -> float:

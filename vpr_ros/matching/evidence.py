@@ -30,7 +30,10 @@ class Evidence:
         weights = np.array([self.weights[name] for name in scores], np.float32)
         weights /= np.linalg.norm(weights)
         habit = np.float32(self.tuning.habit)
-        parts = (w * (z - habit * self.habit[n]) for w, (n, z) in zip(weights, self.z.items(), strict=True))
+        parts = (
+            w * (z - habit * self.habit[n])
+            for w, (n, z) in zip(weights, self.z.items(), strict=True)
+        )
         return sum(parts, np.float32(0))
 
     def is_still(self) -> bool:
@@ -55,5 +58,7 @@ class Evidence:
             step[here] *= 1 - belief
             self.habit[name] += step
             along = history.buffer[np.arange(FRAMES), spots.astype(int)].clip(-2, 10)
-            record = (along @ beliefs + PRIOR_RECORD * PRIOR_FRAMES) / (beliefs.sum() + PRIOR_FRAMES)
+            record = (along @ beliefs + PRIOR_RECORD * PRIOR_FRAMES) / (
+                beliefs.sum() + PRIOR_FRAMES
+            )
             self.weights[name] = max(record / PRIOR_RECORD, 0.1) ** self.tuning.trust

@@ -48,7 +48,9 @@ class Route:
     @cached_property
     def line(self) -> Array:
         """Where each spot lies."""
-        return np.asarray(GAP + np.concatenate([[0], np.cumsum(np.where(self.joined, 1, GAP))[:-1]]))
+        return np.asarray(
+            GAP + np.concatenate([[0], np.cumsum(np.where(self.joined, 1, GAP))[:-1]])
+        )
 
     @cached_property
     def spot_at(self) -> Array:

@@ -37,7 +37,8 @@ class Witness:
         typical = np.sort(consensus)[len(consensus) // 2]
         now = np.array([here, raw, raw - typical, math.exp(raw) - math.exp(raw_rival)])
         # The means carry over only as far as this is the same track.
-        kept = MEMORY * probability(log_odds(prior.mass[close].sum()) + 2)
+        self.expected = prior.mass[close].sum()
+        kept = MEMORY * probability(log_odds(self.expected) + 2)
         self.latest = now + (self.means - now) * kept
         mean_evidence, mean_raw, contrast, lead = self.latest.tolist()
 

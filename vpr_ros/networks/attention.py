@@ -16,7 +16,9 @@ class SelfAttention(nn.Module):
         if torch.onnx.is_in_onnx_export():
             return self.proj(self._fused(x))
         query, key, value = self.qkv(x).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        return self.proj(F.scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2))
+        return self.proj(
+            F.scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2)
+        )
 
     def _fused(self, x: Tensor) -> Tensor:
         """The same as one operator of ONNX Runtime, which saves a third of a forward pass."""

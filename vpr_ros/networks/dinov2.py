@@ -56,7 +56,9 @@ class Dinov2(nn.Module):
         square = positions[:, 1:].transpose(1, 2).unflatten(2, (side, side))
         ours = {
             "class_token": published["embeddings.cls_token"] + positions[:, :1],
-            "positions": F.interpolate(square, self.grid, mode="bicubic").flatten(2).transpose(1, 2),
+            "positions": F.interpolate(square, self.grid, mode="bicubic")
+            .flatten(2)
+            .transpose(1, 2),
         }
         for kind in ("weight", "bias"):
             ours[f"patches.{kind}"] = published[f"embeddings.patch_embeddings.projection.{kind}"]

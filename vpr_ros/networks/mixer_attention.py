@@ -9,7 +9,7 @@ from torch.nn import functional as F
 from vpr_ros.networks.layers import constant, residual_mlp
 from vpr_ros.networks.vlad import closeness, vlad
 
-SHARPNESS = 120.0  # of the soft assignment to clusters
+SHARPNESS = 120.0  # of the assignment to clusters: nearly hard, until training softens it
 EMPTY = 0.5  # a cluster with a shorter residual holds no whole token, and is not scaled up
 
 
@@ -18,6 +18,7 @@ class MixerAttention(nn.Module):
         super().__init__()
         self.mixer = residual_mlp(channels, channels)
         self.attention = constant(nn.Linear(channels, 1), math.log(math.e - 1))  # softplus gives 1
+        self.sharpness = nn.Buffer(torch.tensor(SHARPNESS))
         self.centres = nn.Parameter(torch.zeros(clusters, channels))
 
     def forward(self, x: Tensor) -> Tensor:
@@ -26,6 +27,8 @@ class MixerAttention(nn.Module):
 
     def aggregate(self, x: Tensor, spatial: Tensor) -> Tensor:
         """Tokens (B, N, C) with weights (B, N) -> one unit vector (B, K * C)."""
-        w = F.softplus(self.attention(x)) * spatial[..., None]  # a linear layer is a 1x1 convolution
-        a = (SHARPNESS * closeness(x, self.centres)).softmax(-1)
+        w = (
+            F.softplus(self.attention(x)) * spatial[..., None]
+        )  # a linear layer is a 1x1 convolution
+        a = (self.sharpness * closeness(x, self.centres)).softmax(-1)
         return vlad(x, w * a, self.centres, EMPTY).flatten(1)  # (5)

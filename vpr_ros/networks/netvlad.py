@@ -49,7 +49,9 @@ class Pool(nn.Module):
         self.whiten = nn.Linear(clusters * CHANNELS, whitened) if whitened else nn.Identity()
 
     def forward(self, x: Tensor) -> Tensor:
-        return F.normalize(self.whiten(vlad(x, self.assign(x).softmax(-1), self.centres).flatten(1)))
+        return F.normalize(
+            self.whiten(vlad(x, self.assign(x).softmax(-1), self.centres).flatten(1))
+        )
 
     @torch.no_grad()
     def fit(self, points: Tensor) -> None:
@@ -83,7 +85,9 @@ def _from_torch(published: dict[str, Tensor]) -> dict[str, Tensor]:
         for theirs, ours in renamed.items():
             name = name.replace(theirs, ours)
         is_linear = name in ("assign.weight", "whiten.weight")  # stored as 1x1 convolutions
-        tensors[name.replace("pool.centroids", "centres")] = value.flatten(1) if is_linear else value
+        tensors[name.replace("pool.centroids", "centres")] = (
+            value.flatten(1) if is_linear else value
+        )
     return tensors
 
 

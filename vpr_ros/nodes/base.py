@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -24,19 +25,24 @@ M = TypeVar("M", bound=MapParameters)
 
 # Only the newest message matters, and a node that joins late still gets it.
 LATEST = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+# DDS may take seconds to introduce two nodes, and those that count matches must lose none.
+MATCHES = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 class VprNode(Node, Generic[P]):
     params: P
 
     def __init__(self, executable: str, arguments: list[str]) -> None:
+        own = list(takewhile("--ros-args".__ne__, arguments))
         try:
             super().__init__(
-                executable, cli_args=arguments, automatically_declare_parameters_from_overrides=True
+                executable,
+                cli_args=arguments[len(own) :],
+                automatically_declare_parameters_from_overrides=True,
             )
         except Exception as error:  # rcl has a dozen kinds, for names, remappings and files
             raise VprError(f"bad ROS arguments: {error}") from None
-        self.params = self._declare(NODES[executable])
+        self.params = self._declare(NODES[executable], dict(a.partition("=")[::2] for a in own))
         self.latencies: list[float] = []
         self.reported = time.monotonic()
         self.diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
@@ -59,7 +65,7 @@ class VprNode(Node, Generic[P]):
     def close(self) -> None:
         """Called once ROS has shut down."""
 
-    def _declare(self, kind: type[Any]) -> P:
+    def _declare(self, kind: type[Any], overrides: dict[str, str]) -> P:
         given = {
             name: ",".join(map(str, p.value)) if isinstance(p.value, list) else p.value
             for name, p in self.get_parameters_by_prefix("").items()
@@ -67,10 +73,14 @@ class VprNode(Node, Generic[P]):
         }
         for name in given:
             self.undeclare_parameter(name)
-        others = {key for node in NODES.values() for key in node.model_fields} - {*kind.model_fields}
-        params: P = kind.parse({name: given[name] for name in given.keys() - others})
+        others = {key for node in NODES.values() for key in node.model_fields} - {
+            *kind.model_fields
+        }
+        params: P = kind.parse({name: given[name] for name in given.keys() - others} | overrides)
         for name, field in kind.model_fields.items():
-            self.declare_parameter(name, getattr(params, name), _describe(field), ignore_override=True)
+            self.declare_parameter(
+                name, getattr(params, name), _describe(field), ignore_override=True
+            )
         return params
 
     def _diagnose(self) -> None:

@@ -83,5 +83,7 @@ class Camera:
             self.heard = time.monotonic()
             self.on_frame((TYPES[kind], data))
 
-        self.subscription = self.node.create_subscription(TYPES[kind], topic, receive, qos, raw=True)
+        self.subscription = self.node.create_subscription(
+            TYPES[kind], topic, receive, qos, raw=True
+        )
         self.timer.timer_period_ns = 500_000_000

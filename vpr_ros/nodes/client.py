@@ -1,8 +1,10 @@
 """A node that feeds a graph and listens to it, for the demo and the benchmark."""
 
+import os
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
@@ -10,7 +12,9 @@ from sensor_msgs.msg import Image
 
 from vpr_ros.errors import VprError
 from vpr_ros.msg import PlaceMatch
-from vpr_ros.nodes.processes import Processes
+from vpr_ros.nodes.base import MATCHES
+from vpr_ros.nodes.graph import localize
+from vpr_ros.nodes.processes import Processes, started
 
 
 class Client(Node):
@@ -18,7 +22,7 @@ class Client(Node):
         super().__init__("client", namespace=namespace)
         self.processes = processes
         self.matches: deque[PlaceMatch] = deque()
-        self.create_subscription(PlaceMatch, "vpr/match", self.matches.append, 100)
+        self.create_subscription(PlaceMatch, "vpr/match", lambda m: self.matches.append(m), MATCHES)
         self.camera = self.create_publisher(Image, "image", 1)
         self.spinner = SingleThreadedExecutor()
         self.spinner.add_node(self)
@@ -36,3 +40,17 @@ class Client(Node):
     def next_match(self) -> PlaceMatch:
         self.wait(lambda: self.matches)
         return self.matches.popleft()
+
+
+@contextmanager
+def private_graph(arguments: dict[str, object]) -> Iterator[Client]:
+    """Separate processes in a namespace that no robot uses."""
+    namespace = f"vpr_{os.getpid()}"
+    with started(
+        localize(arguments | {"namespace": namespace, "use_sim_time": False})
+    ) as processes:
+        client = Client(namespace, processes)
+        try:
+            yield client
+        finally:
+            client.destroy_node()

@@ -34,7 +34,6 @@ class Wiring(Settings):
 class Localize(TechniqueParameters, KeyframeParameters, MusicParameters, Wiring):
     compressed: bool = copy(DescriptorParameters.model_fields["compressed"])
     bag: str = Field("", description="A bag, video or folder to replay, with simulated time.")
-    lossless: bool = Field(False, description="Replay in step, for the matches of `vpr localize`.")
     only: str = Field("", description="The nodes to start on this host, as a,b; empty is all.")
     without: str = Field("", description="The nodes that another host runs.")
 
@@ -50,7 +49,7 @@ class NodeSpec:
     wiring: Wiring
     parameters: dict[str, Any] = field(default_factory=dict)
 
-    def ros_arguments(self) -> list[str]:
+    def arguments(self) -> list[str]:
         wiring = self.wiring
         rules = {"__node": self.name, "image": wiring.image_topic, "odom": wiring.odom_topic}
         rules |= {"fix": getattr(wiring, "fix_topic", "")}
@@ -58,11 +57,11 @@ class NodeSpec:
         arguments = ["--params-file", wiring.params_file] if wiring.params_file else []
         for name, target in rules.items():
             arguments += ["-r", f"{name}:={target}"] if target and target != name else []
-        for name, value in self.parameters.items():
-            # Quotes keep text as text. With the node's name, the value overrides any in the file.
-            text = "'" + value.replace("'", "''") + "'" if isinstance(value, str) else value
-            arguments += ["-p", f"{self.name}:{name}:={text}"]
-        return ["--ros-args", *arguments]
+        values = dict(self.parameters)
+        if values.pop("use_sim_time", False):
+            arguments += ["-p", "use_sim_time:=true"]
+        # Unlike -p, these keep text as text, and override a parameter file whatever its wildcards.
+        return [*(f"{name}={value}" for name, value in values.items()), "--ros-args", *arguments]
 
 
 def open_map(path: str) -> Map:
@@ -78,9 +77,9 @@ def localize(arguments: Mapping[str, Any]) -> list[NodeSpec]:
     map = open_map(graph.map)
     techniques = map.select(names(graph.techniques))
     if graph.bag:
-        given |= {"use_sim_time": True}
+        given = {"use_sim_time": True} | given
     if graph.lossless:
-        given |= {"every_frame": True, "deadline": 600.0, "startup": 600.0}
+        given |= {"deadline": 600.0, "startup": 600.0}
 
     specs = [_spec("keyframe", graph, given), _spec("music", graph, given)]
     heavy = [name for name in techniques if name not in CHEAP]
@@ -93,7 +92,7 @@ def localize(arguments: Mapping[str, Any]) -> list[NodeSpec]:
     specs.append(_spec("visualizer", graph, given))
     if graph.bag:
         topic = graph.image_topic if graph.image_topic != "image" else ""
-        replay = {"source": graph.bag, "lossless": graph.lossless, "every_frame": graph.every_frame}
+        replay = {"source": graph.bag, "lossless": graph.lossless}
         specs.append(_spec("player", graph, given | replay | {"topic": topic}))
 
     known, only, without = [spec.name for spec in specs], names(graph.only), names(graph.without)
@@ -109,4 +108,6 @@ def record(arguments: Mapping[str, Any]) -> list[NodeSpec]:
 
 def _spec(executable: str, wiring: Wiring, given: Mapping[str, Any], name: str = "") -> NodeSpec:
     own = {*NODES[executable].model_fields, "use_sim_time"}
-    return NodeSpec(executable, name or executable, wiring, {k: given[k] for k in given if k in own})
+    return NodeSpec(
+        executable, name or executable, wiring, {k: given[k] for k in given if k in own}
+    )

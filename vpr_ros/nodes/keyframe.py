@@ -18,7 +18,7 @@ from vpr_ros.nodes.camera import Camera
 from vpr_ros.nodes.conversions import image_message, nanoseconds, time_message
 from vpr_ros.nodes.parameters import KeyframeParameters
 from vpr_ros.sources.keyframes import KeyframeRule, Odometer
-from vpr_ros.sources.messages import Message, pose_values
+from vpr_ros.sources.messages import Message, pose_values, stamp_of
 from vpr_ros.sources.tracks import is_pose
 
 ODOMETRY_LIFE = 1.0  # seconds
@@ -29,17 +29,19 @@ class KeyframeNode(MapNode[KeyframeParameters]):
         super().__init__(executable, arguments)
         self.rule, self.odometer = KeyframeRule(self.params), Odometer()
         self.status, self.camera = Status(), None
-        self.odometry: tuple[float, list[float]] = -math.inf, []
-        self.newest: tuple[Message, Pose | None] | None = None  # waits for the answer
-        self.unchanged: tuple[Header, Array, Pose | None] | None = None  # waits for the heartbeat
+        self.odometry: tuple[float, int, list[float]] = -math.inf, 0, []  # received, stamp, pose
+        self.newest: Message | None = None  # waits for the answer to the last keyframe
+        self.decoded: tuple[Header, Array] | None = None  # waits for a reason to go
+        self.decoded_at = 0.0
         self.id, self.sent, self.busy = 0, 0.0, False
-        self.dropped = self.skipped = 0
+        self.received = self.keyframes = 0
 
         self.info = self.create_publisher(Keyframe, "vpr/keyframe", LATEST)
         self.raw = self.create_publisher(Image, "vpr/keyframe/image", LATEST)
         self.jpeg = self.create_publisher(CompressedImage, "vpr/keyframe/image/compressed", LATEST)
-        self.create_subscription(Odometry, "odom", self.on_odometry, qos_profile_sensor_data)
-        self.create_subscription(PlaceMatch, "vpr/match", self.on_match, 10)
+        qos = 10 if self.params.lossless else qos_profile_sensor_data
+        self.wheels = self.create_subscription(Odometry, "odom", self.on_odometry, qos)
+        self.create_subscription(PlaceMatch, "vpr/match", self.on_match, LATEST)
         self.follow_status()
         self.every(0.1, self.on_tick)
 
@@ -49,19 +51,17 @@ class KeyframeNode(MapNode[KeyframeParameters]):
         if status.ready and not self.camera:  # a player that waits for a subscriber loses nothing
             self.camera = Camera(self, "image", self.on_frame)
         if status.paused:
-            self.newest = self.unchanged = None
+            self.newest = self.decoded = None
         self.busy = False
 
     def on_odometry(self, message: Odometry) -> None:
-        if is_pose(values := pose_values(message)):
-            self.odometry = time.monotonic(), values
+        self.odometry = time.monotonic(), stamp_of(message), pose_values(message)
+        if self.params.lossless:
+            self.advance()
 
     def on_frame(self, frame: Message) -> None:
         if not self.status.paused:
-            self.dropped += self.newest is not None
-            received, values = self.odometry
-            fresh = time.monotonic() - received < ODOMETRY_LIFE
-            self.newest, self.unchanged = (frame, Pose.of(values) if fresh else None), None
+            self.newest, self.received = frame, self.received + 1
             self.advance()
 
     def on_match(self, match: PlaceMatch) -> None:
@@ -74,21 +74,35 @@ class KeyframeNode(MapNode[KeyframeParameters]):
         if time.monotonic() - self.sent > 2 * self.status.deadline + 1:
             self.busy = False  # the music node is gone
         self.advance()
-        if self.unchanged and not self.busy:
-            self.offer(*self.unchanged)
 
     def advance(self) -> None:
-        if self.newest and self.camera and not self.busy:
-            (frame, pose), self.newest = self.newest, None
-            if decoded := self.camera.read(frame):
-                self.skipped += not self.offer(decoded[0], images.shrink(decoded[1], self.map.size), pose)
+        if self.busy or not self.camera:
+            return
+        if self.newest and (decoded := self.camera.read(self.newest)):
+            self.decoded = decoded[0], images.shrink(decoded[1], self.map.size)
+            self.decoded_at = time.monotonic()
+        self.newest = None
+        if self.decoded:
+            self.consider(*self.decoded)
 
-    def offer(self, camera: Header, image: Array, pose: Pose | None) -> bool:
-        if not (self.params.every_frame or self.rule.admit(image, time.monotonic_ns(), pose)):
-            self.unchanged = camera, image, pose
-            return False
+    def consider(self, camera: Header, image: Array) -> None:
+        now, (received, stamp, values) = time.monotonic(), self.odometry
+        if self.params.lossless:  # the outcome must not depend on which message wins the race
+            known = stamp == nanoseconds(camera.stamp) and received > self.sent
+            awaited = not known and now - self.decoded_at < self.status.deadline
+            if awaited and self.count_publishers(self.wheels.topic_name):
+                return
+        else:
+            known = now - received < ODOMETRY_LIFE
+        pose = Pose.of(values) if known and is_pose(values) else None
+        everything = self.params.every_frame or self.params.lossless
+        if everything or self.rule.admit(image, time.monotonic_ns(), pose):
+            self.send(camera, image, pose)
+
+    def send(self, camera: Header, image: Array, pose: Pose | None) -> None:
         self.id = max(self.id + 1, time.time_ns())
-        self.sent, self.busy, self.unchanged = time.monotonic(), True, None
+        self.sent, self.busy, self.decoded = time.monotonic(), True, None
+        self.keyframes += 1
         header = Header(stamp=time_message(self.id), frame_id=camera.frame_id)
         if not (blank := images.is_blank(image)):
             self.raw.publish(image_message(image, header))
@@ -99,11 +113,10 @@ class KeyframeNode(MapNode[KeyframeParameters]):
         info = Keyframe(id=header.stamp, camera=camera, restarted=motion.restarted, blank=blank)
         info.travel = math.nan if motion.travel is None else min(motion.travel, 1e9)
         self.info.publish(info)
-        return True
 
     def health(self) -> tuple[str, dict[str, object]]:
         if fault := self.camera.trouble() if self.camera else "":
             self.warn(fault)
-        counts = {"dropped": self.dropped, "unchanged": self.skipped}
+        counts = {"keyframes": self.keyframes, "dropped": self.received - self.keyframes}
         bad = self.camera.bad_frames if self.camera else 0
         return fault if self.camera else "waiting for the music node", {**counts, "bad_frames": bad}

@@ -50,7 +50,7 @@ def _node(spec: NodeSpec, stay: bool) -> Node:
     return Node(
         package="vpr_ros",
         executable=spec.executable,
-        arguments=spec.ros_arguments(),
+        arguments=spec.arguments(),
         output="screen",
         respawn=spec.executable != "player",
         respawn_delay=1.0,

@@ -41,7 +41,9 @@ class Markers:
         others.points = [point(self.points[place]) for place in match.candidates[:MAX_CANDIDATES]]
         scores = np.array(match.candidate_scores[:MAX_CANDIDATES])
         shares = np.sqrt((scores - scores.min()) / max(np.ptp(scores), 1e-12))
-        others.colors = [ColorRGBA(r=0.15, g=0.3 + 0.6 * s, b=1.0, a=0.25 + 0.75 * s) for s in shares.tolist()]
+        others.colors = [
+            ColorRGBA(r=0.15, g=0.3 + 0.6 * s, b=1.0, a=0.25 + 0.75 * s) for s in shares.tolist()
+        ]
         caption = f"{state}\n{match.technique}:{match.confidence:.2f}"
         return MarkerArray(markers=[here, others, self._text("technique", match.place, caption, 3)])
 

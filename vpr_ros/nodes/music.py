@@ -53,7 +53,9 @@ class MusicNode(MapNode[MusicParameters]):
         self.announcer = self.create_publisher(Status, "vpr/status", LATEST)
         self.create_subscription(Keyframe, "vpr/keyframe", self.on_keyframe, LATEST)
         for name in self.techniques:
-            self.create_subscription(Scores, f"vpr/scores/{name}", partial(self.on_scores, name), LATEST)
+            self.create_subscription(
+                Scores, f"vpr/scores/{name}", partial(self.on_scores, name), LATEST
+            )
         self.rerank = self.create_client(Rerank, "vpr/rerank")
         self.create_service(Trigger, "vpr/reset", partial(self.on_command, None))
         self.create_service(Trigger, "vpr/pause", partial(self.on_command, True))
@@ -78,7 +80,11 @@ class MusicNode(MapNode[MusicParameters]):
 
     def on_scores(self, name: str, message: Scores) -> None:
         values = np.frombuffer(message.scores, np.float32)
-        if message.map_id != self.map.id or len(values) != len(self.map) or not math.isfinite(values.sum()):
+        if (
+            message.map_id != self.map.id
+            or len(values) != len(self.map)
+            or not math.isfinite(values.sum())
+        ):
             self.refused += 1
             self.warn(f"refusing scores of {name}: they are not of this map ({self.map.id})")
             return
@@ -141,7 +147,11 @@ class MusicNode(MapNode[MusicParameters]):
             self.await_nodes(now)
         if job and job.candidates is None and now - job.started > self.params.deadline:
             self.propose(job, overdue=True)
-        elif self.request and not self.request[0].done() and now - self.request[1] > self.params.deadline:
+        elif (
+            self.request
+            and not self.request[0].done()
+            and now - self.request[1] > self.params.deadline
+        ):
             self.rerank.remove_pending_request(self.request[0])
             self.request = None
             self.leave_out(RERANK)
@@ -150,7 +160,9 @@ class MusicNode(MapNode[MusicParameters]):
 
     def await_nodes(self, now: float) -> None:
         self.first_tick = min(self.first_tick, now)
-        absent = [name for name in self.techniques if not self.count_publishers(f"vpr/scores/{name}")]
+        absent = [
+            name for name in self.techniques if not self.count_publishers(f"vpr/scores/{name}")
+        ]
         absent += [RERANK] if self.local and not self.rerank.service_is_ready() else []
         if not absent or now - self.first_tick >= self.params.startup:
             for name in absent:
@@ -183,7 +195,9 @@ class MusicNode(MapNode[MusicParameters]):
         response.success = True
         return response
 
-    def on_switch(self, request: SwitchMap.Request, response: SwitchMap.Response) -> SwitchMap.Response:
+    def on_switch(
+        self, request: SwitchMap.Request, response: SwitchMap.Response
+    ) -> SwitchMap.Response:
         try:
             self.switch(request.name or ".")
         except (VprError, OSError) as error:

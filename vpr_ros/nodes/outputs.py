@@ -5,7 +5,7 @@ from geometry_msgs.msg import PoseWithCovarianceStamped
 from vpr_ros.maps.map import Map
 from vpr_ros.matching.base import Decision
 from vpr_ros.msg import Keyframe, PlaceMatch
-from vpr_ros.nodes.base import VprNode
+from vpr_ros.nodes.base import MATCHES, VprNode
 from vpr_ros.nodes.conversions import packed, pose_message
 from vpr_ros.nodes.parameters import MusicParameters
 from vpr_ros.positioning import estimate
@@ -16,13 +16,18 @@ COPIED = ("place", "technique", "score", "confidence", "accepted", "tracking", "
 class Outputs:
     def __init__(self, node: VprNode[MusicParameters]) -> None:
         self.node, self.lost = node, True
-        self.match = node.create_publisher(PlaceMatch, "vpr/match", 10)
+        self.match = node.create_publisher(PlaceMatch, "vpr/match", MATCHES)
         self.pose = node.create_publisher(PoseWithCovarianceStamped, "vpr/pose", 10)
         if node.params.initialpose:
             self.initial = node.create_publisher(PoseWithCovarianceStamped, "initialpose", 10)
 
     def publish(
-        self, map: Map, keyframe: Keyframe, decision: Decision, techniques: list[str], reranked: bool
+        self,
+        map: Map,
+        keyframe: Keyframe,
+        decision: Decision,
+        techniques: list[str],
+        reranked: bool,
     ) -> None:
         match = PlaceMatch(
             header=keyframe.camera,

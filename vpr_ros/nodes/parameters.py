@@ -18,6 +18,7 @@ class TechniqueParameters(Compute):
 
 class KeyframeParameters(Gate, MapParameters):
     every_frame: bool = Field(False, description="Let frames through whether or not they differ.")
+    lossless: bool = Field(False, description="Replay in step, for the matches of `vpr localize`.")
 
 
 class DescriptorParameters(TechniqueParameters, MapParameters):

@@ -10,8 +10,8 @@ from std_msgs.msg import Header
 from vpr_ros.errors import VprError
 from vpr_ros.geometry import SECOND
 from vpr_ros.msg import PlaceMatch
-from vpr_ros.nodes.base import VprNode
-from vpr_ros.nodes.conversions import image_message, pose_message, time_message
+from vpr_ros.nodes.base import MATCHES, VprNode
+from vpr_ros.nodes.conversions import image_message, nanoseconds, pose_message, time_message
 from vpr_ros.nodes.parameters import PlayerParameters
 from vpr_ros.nodes.runner import Done
 from vpr_ros.sources.frames import Frame
@@ -26,22 +26,25 @@ class PlayerNode(VprNode[PlayerParameters]):
         params = self.params
         if not params.source:
             raise VprError("nothing to play; set the parameter source")
-        options = params.model_copy(update={"every_frame": params.every_frame or not params.lossless})
-        self.frames = enumerate(open_source(params.source, options, params).frames)
+        options = params.model_copy(
+            update={"every_frame": params.every_frame or not params.lossless}
+        )
+        source = open_source(params.source, options, params)
+        self.frames = enumerate(source.frames)
         self.next = next(self.frames, None)
         self.awaited: Header | None = None
         self.origin: float | None = None  # the time at which stamp zero would be played
-        self.last = 0.0
+        self.last, self.born = 0.0, time.time_ns()
 
-        self.odometry = self.create_publisher(Odometry, "odom", 10)
+        self.odometry = self.create_publisher(Odometry, "odom", 10) if source.has_odometry else None
         self.images = self.create_publisher(Image, "image", 10)
         self.simulated = self.get_parameter("use_sim_time").value
         self.clock = self.create_publisher(Clock, "/clock", 10) if self.simulated else None
-        self.create_subscription(PlaceMatch, "vpr/match", self.on_match, 10)
+        self.create_subscription(PlaceMatch, "vpr/match", self.on_match, MATCHES)
         self.every(0.05 if params.lossless else 0.005, self.play)
 
     def on_match(self, match: PlaceMatch) -> None:
-        if match.header == self.awaited:
+        if match.header == self.awaited and nanoseconds(match.keyframe) > self.born:
             self.awaited = None
             self.play()
 
@@ -54,7 +57,9 @@ class PlayerNode(VprNode[PlayerParameters]):
                 raise Done
             return
         index, frame = self.next
-        stamp = round((index + 1) * SECOND / self.params.rate) if frame.stamp is None else frame.stamp
+        stamp = (
+            round((index + 1) * SECOND / self.params.rate) if frame.stamp is None else frame.stamp
+        )
         if self.origin is None or abs(self.origin + stamp / SECOND - now) > 10:
             self.origin = now - stamp / SECOND
         if self.params.lossless or now >= self.origin + stamp / SECOND:
@@ -65,14 +70,17 @@ class PlayerNode(VprNode[PlayerParameters]):
     def publish(self, frame: Frame, header: Header) -> None:
         if self.clock:
             self.clock.publish(Clock(clock=header.stamp))
-        if frame.odometry:
-            odometry = Odometry(header=Header(stamp=header.stamp, frame_id="odom"))
-            odometry.pose.pose = pose_message(frame.odometry)
-            self.odometry.publish(odometry)
         try:
             self.images.publish(image_message(frame.load(), header))
         except VprError as error:
             if self.params.lossless:
                 raise
             self.warn(f"skipping {error}")
+        if self.odometry and (frame.odometry or self.params.lossless):
+            odometry = Odometry(header=Header(stamp=header.stamp, frame_id="odom"))
+            if frame.odometry:
+                odometry.pose.pose = pose_message(frame.odometry)
+            else:  # no rotation at all says that there is none, so nobody waits for it
+                odometry.pose.pose.orientation.w = 0.0
+            self.odometry.publish(odometry)
         self.awaited = header if self.params.lossless else None

@@ -16,7 +16,7 @@ Processes = dict[str, "subprocess.Popen[bytes]"]
 
 def command(spec: NodeSpec) -> list[str]:
     script = Path(get_package_prefix("vpr_ros"), "lib", "vpr_ros", spec.executable)
-    return [sys.executable, str(script), *spec.ros_arguments()]
+    return [sys.executable, str(script), *spec.arguments()]
 
 
 @contextmanager

@@ -66,7 +66,9 @@ class RecorderNode(VprNode[RecorderParameters]):
         params = self.params
         if not params.map:
             raise VprError("no map was given; set the parameter map")
-        wanted = recipe(params.preset, names(params.techniques), read_sections(params.technique_config))
+        wanted = recipe(
+            params.preset, names(params.techniques), read_sections(params.technique_config)
+        )
         folder = Path(params.map).expanduser().resolve()
         if not (extending := (folder / FILE).exists()):
             require_free(folder)
@@ -80,8 +82,12 @@ class RecorderNode(VprNode[RecorderParameters]):
         topic = self.resolve_topic_name(self.params.pose_topic)
         for publisher in self.get_publishers_info_by_topic(topic)[:1]:
             if publisher.topic_type not in POSE_TYPES:
-                raise VprError(f"{topic} is a {publisher.topic_type}, not one of {', '.join(POSES)}")
-            self.create_subscription(POSE_TYPES[publisher.topic_type], topic, self.tracks.add_pose, SENSOR)
+                raise VprError(
+                    f"{topic} is a {publisher.topic_type}, not one of {', '.join(POSES)}"
+                )
+            self.create_subscription(
+                POSE_TYPES[publisher.topic_type], topic, self.tracks.add_pose, SENSOR
+            )
             self.pose_search.cancel()
 
     def on_frame(self, frame: Message) -> None:
@@ -98,9 +104,13 @@ class RecorderNode(VprNode[RecorderParameters]):
 
     def awaits_pose(self, received: float, frame: Frame) -> bool:
         if self.tracks.frame_id:
-            return time.monotonic() - received < POSE_WAIT and not self.tracks.reaches(frame.stamp or 0)
+            return time.monotonic() - received < POSE_WAIT and not self.tracks.reaches(
+                frame.stamp or 0
+            )
         topics = map(self.resolve_topic_name, ("odom", "/tf", self.params.pose_topic or "odom"))
-        return time.monotonic() - self.first_frame < POSE_WAIT and any(map(self.count_publishers, topics))
+        return time.monotonic() - self.first_frame < POSE_WAIT and any(
+            map(self.count_publishers, topics)
+        )
 
     def store(self, received: float, frame: Frame) -> None:
         frame, frame_id = self.tracks.annotate(frame), self.tracks.frame_id
@@ -128,7 +138,11 @@ class RecorderNode(VprNode[RecorderParameters]):
         if fault := self.camera.trouble():
             self.warn(fault)
         poses = self.frame_id or "none"
-        return fault, {"keyframes": self.count, "poses": poses, "bad_frames": self.camera.bad_frames}
+        return fault, {
+            "keyframes": self.count,
+            "poses": poses,
+            "bad_frames": self.camera.bad_frames,
+        }
 
     def close(self) -> None:
         """Launch allows seconds for this, so a process of its own computes the descriptors."""
@@ -139,12 +153,13 @@ class RecorderNode(VprNode[RecorderParameters]):
             return
         folder, config = self.database.folder, self.params.technique_config
         update = [sys.executable, Path(sys.argv[0]).with_name("vpr"), "map", "update", folder]
-        with (folder / "update.log").open("w") as log:
+        with (folder / "update.log").open("w") as log, locks.indexing(folder) as lock:
             subprocess.Popen(
                 [*map(str, update), *(["--config", config] if config else [])],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
                 start_new_session=True,
+                pass_fds=[lock],
             )
         print(f"{self.count} keyframes recorded; their descriptors follow, see {log.name}")

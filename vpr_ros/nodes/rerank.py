@@ -55,7 +55,10 @@ class RerankNode(MapNode[RerankParameters]):
         else:
             everywhere, _, local = self.observe(request.image)
             assert local is not None
-            query, places = local, places if len(places) else top(everywhere, MatchSettings().candidates)
+            query, places = (
+                local,
+                places if len(places) else top(everywhere, MatchSettings().candidates),
+            )
         scores = consensus = self.reranker.score(query, places)
         if everywhere is not None:
             scores = combine(zscore(everywhere)[places], consensus)

@@ -30,6 +30,13 @@ def main() -> None:
         sys.exit(EXIT_CODE)
 
 
+def keep_on_this_host() -> None:
+    """For graphs that no other machine should see."""
+    if os.environ.get("ROS_DISTRO") == "humble":
+        os.environ["ROS_LOCALHOST_ONLY"] = "1"
+    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+
+
 @contextmanager
 def ros() -> Iterator[None]:
     try:
@@ -38,7 +45,9 @@ def ros() -> Iterator[None]:
 
         import_module("vpr_ros.msg")
     except ImportError as error:
-        raise VprError(f"this needs ROS 2 and the built package ({error}); run `make setup`") from None
+        raise VprError(
+            f"this needs ROS 2 and the built package ({error}); run `make setup`"
+        ) from None
     rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
     try:
         yield
@@ -58,7 +67,9 @@ def run(wanted: Sequence[tuple[str, list[str]]]) -> None:
         with suppress(KeyboardInterrupt, Done), ros():
             for executable, arguments in wanted:
                 module = import_module(f"vpr_ros.nodes.{executable}")
-                nodes.append(getattr(module, f"{executable.capitalize()}Node")(executable, arguments))
+                nodes.append(
+                    getattr(module, f"{executable.capitalize()}Node")(executable, arguments)
+                )
             for node in nodes:
                 threads.append(threading.Thread(target=_spin, args=(node, ended), daemon=True))
                 threads[-1].start()

@@ -43,7 +43,9 @@ class VisualizerNode(MapNode[MapParameters]):
         if watchers > self.watchers:
             self.markers = self.markers or Markers(self.map)
             route = self.markers.route()
-            self.route.publish(MarkerArray(markers=[Marker(action=Marker.DELETEALL), *route.markers]))
+            self.route.publish(
+                MarkerArray(markers=[Marker(action=Marker.DELETEALL), *route.markers])
+            )
         self.watchers = watchers
         while self.inputs and not watchers:
             self.destroy_subscription(self.inputs.pop())
@@ -51,8 +53,13 @@ class VisualizerNode(MapNode[MapParameters]):
             topics = {"vpr/keyframe/image": Image}
             if local := self.map.local_technique(list(self.map.techniques)):
                 topics[f"vpr/scores/{local}"] = Scores
-            self.inputs = [self.create_subscription(k, t, self.recent.append, 4) for t, k in topics.items()]
+            self.inputs = [
+                self.create_subscription(k, t, self.on_input, 4) for t, k in topics.items()
+            ]
             self.inputs.append(self.create_subscription(PlaceMatch, "vpr/match", self.on_match, 1))
+
+    def on_input(self, message: Message) -> None:
+        self.recent.append(message)
 
     def on_match(self, match: PlaceMatch) -> None:
         if not self.markers or match.map_id != self.map.id:

@@ -75,7 +75,8 @@ def read_bag(path: Path, options: SourceOptions) -> Source:
             name, stamp = f"{topic}#{index}", messages.stamp_of(message) or received
             yield tracks.annotate(Frame(name, partial(_decode, f"{path}, {name}", message), stamp))
 
-    return Source(path.name, frames(), bag.topics[topics[0]].msgcount, tracks.frame_id)
+    count = bag.topics[topics[0]].msgcount
+    return Source(path.name, frames(), count, tracks.frame_id, bool(tracks.odometry.samples))
 
 
 def _decode(name: str, message: Message) -> Array:

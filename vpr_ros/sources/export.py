@@ -51,9 +51,17 @@ def write_bag(source: Source, out: Path, rate: float = 10.0, storage: str = "mca
         for index, frame in enumerate(progress(source.frames, "writing", source.count)):
             stamp = frame.stamp or round((index + 1) * SECOND / rate if frame.stamp is None else 1)
             if frame.pose:
-                write("/pose", stamp, source.frame_id, "geometry_msgs/PoseStamped", pose_message(frame.pose))
+                write(
+                    "/pose",
+                    stamp,
+                    source.frame_id,
+                    "geometry_msgs/PoseStamped",
+                    pose_message(frame.pose),
+                )
             if frame.odometry:
-                pose = new("geometry_msgs/PoseWithCovariance", pose_message(frame.odometry), np.zeros(36))
+                pose = new(
+                    "geometry_msgs/PoseWithCovariance", pose_message(frame.odometry), np.zeros(36)
+                )
                 write("/odom", stamp, "odom", "nav_msgs/Odometry", "base_link", pose, twist)
             height, width, _ = (image := frame.load()).shape
             fields = height, width, "bgr8", 0, 3 * width, image.ravel()

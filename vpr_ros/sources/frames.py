@@ -25,5 +25,4 @@ class Source:
     frames: Iterable[Frame]  # can be read once
     count: int | None = None  # if it is known beforehand
     frame_id: str = ""  # the coordinate frame of the poses
-
-
+    has_odometry: bool = False

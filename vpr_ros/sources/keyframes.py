@@ -32,7 +32,10 @@ class KeyframeRule:
         last_picture, last_stamp, last_pose = self.last
         if pose and last_pose:
             distance, angle = last_pose.separation(pose)
-            if distance >= self.settings.min_distance or math.degrees(angle) >= self.settings.min_turn:
+            if (
+                distance >= self.settings.min_distance
+                or math.degrees(angle) >= self.settings.min_turn
+            ):
                 return True
             if self.heartbeat is None:
                 return False

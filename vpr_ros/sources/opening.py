@@ -29,7 +29,10 @@ def open_source(
     elif path.is_file():
         source = read_video(path)
     else:
-        frames, is_stream = read_msls(path) if is_msls(path) else with_geotags(read_folder(path)), False
+        frames, is_stream = (
+            read_msls(path) if is_msls(path) else with_geotags(read_folder(path)),
+            False,
+        )
         source = Source(path.resolve().name, frames, len(frames), "utm" if frames[0].pose else "")
     if options.poses:
         posed = with_poses(source.frames, source.count, Path(options.poses).expanduser())

@@ -24,7 +24,7 @@ class Spacing(Settings):
     min_distance: float = Field(0.5, gt=0, le=1000, description="Metres between keyframes.")
     min_turn: float = Field(15.0, gt=0, le=180, description="Degrees between keyframes.")
     min_change: float = Field(
-        0.15, gt=0, le=1, description="One minus the correlation with the last keyframe."
+        0.1, gt=0, le=1, description="One minus the correlation with the last keyframe."
     )
 
 
@@ -35,5 +35,3 @@ class Gate(Spacing):
         0.03, gt=0, le=1, description="One minus the correlation with the last keyframe."
     )
     heartbeat: float = Field(1.0, gt=0, le=3600, description="Most seconds between keyframes.")
-
-

@@ -96,7 +96,11 @@ def _pose(row: Row, columns: Columns) -> Pose:
         if abs(np.linalg.det(matrix[:, :3]) - 1) > 0.05:
             raise VprError(f"{row.where}: not a KITTI pose, whose first three columns rotate")
         return Pose(matrix[:, 3], Rotation.from_matrix(matrix[:, :3]))
-    value = {name: row.number(i) for name, i in columns.items() if name not in ("name", "time", "inverse")}
+    value = {
+        name: row.number(i)
+        for name, i in columns.items()
+        if name not in ("name", "time", "inverse")
+    }
     position = [value["x"], value["y"], value.get("z", 0.0)]
     if "qw" in value:
         quaternion = [value[f"q{axis}"] for axis in "xyzw"]

@@ -45,7 +45,9 @@ class Street:
 
     def drive(self, positions: Iterable[float], y: float = 0.0, dusk: bool = False) -> Source:
         frames = [
-            Frame(f"{i}.jpg", partial(self.view, x, y, dusk), (i + 1) * SECOND, Pose.planar(x, y, 0))
+            Frame(
+                f"{i}.jpg", partial(self.view, x, y, dusk), (i + 1) * SECOND, Pose.planar(x, y, 0)
+            )
             for i, x in enumerate(positions)
         ]
         return Source("street", frames, len(frames), "map")
@@ -62,21 +64,33 @@ def _houses(length: float, rng: np.random.Generator) -> tuple[Array, Array]:
     while start < day.shape[1]:
         end, roof = start + int(rng.integers(50, 130)), int(rng.integers(40, 170))
         day[roof:, start:end] = colour()
-        gable = np.array([(start, roof), (rng.integers(start, end), roof - rng.integers(40)), (end, roof)])
+        gable = np.array(
+            [(start, roof), (rng.integers(start, end), roof - rng.integers(40)), (end, roof)]
+        )
         cv2.fillPoly(day, [gable], colour())
         (width, height), (dx, dy), glass = rng.integers(5, 20, 2), rng.integers(4, 16, 2), colour()
         for top in range(roof + 8, 190 - height, height + dy):
             for left in range(start + 5, end - width - 3, width + dx):
                 day[top : top + height, left : left + width] = glass
-                lit[top : top + height, left : left + width] = (rng.random() < 0.2) * np.array((70, 150, 180))
+                lit[top : top + height, left : left + width] = (rng.random() < 0.2) * np.array(
+                    (70, 150, 180)
+                )
         day[194:212, start + 4 : end - 4] = colour()
-        cv2.putText(day, rng.choice(WORDS), (start + 6, 209), int(rng.integers(5)), 0.5, colour(), 2)
+        cv2.putText(
+            day, rng.choice(WORDS), (start + 6, 209), int(rng.integers(5)), 0.5, colour(), 2
+        )
         for left in rng.integers(start, end - 14, 3).tolist():
             top = int(rng.integers(214, 240))
             cv2.rectangle(day, (left, top), (left + int(rng.integers(8, 24)), 255), colour(), -1)
         if rng.random() < 0.4:
             cv2.line(day, (end - 20, 255), (end - 20, 200), (30, 60, 90), 4)
-            cv2.circle(day, (end - 20, 190), int(rng.integers(12, 28)), (40, int(rng.integers(90, 170)), 50), -1)
+            cv2.circle(
+                day,
+                (end - 20, 190),
+                int(rng.integers(12, 28)),
+                (40, int(rng.integers(90, 170)), 50),
+                -1,
+            )
         start = end
     day = (day * rng.uniform(0.88, 1, (*day.shape[:2], 1))).astype(np.uint8)
     return day, cv2.add((day * (0.45, 0.33, 0.36)).astype(np.uint8), lit)

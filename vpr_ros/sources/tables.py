@@ -60,7 +60,9 @@ def read_table(file: Path, ragged: bool = False) -> Table:
     for row in data:
         if len(row.cells) != width and not ragged:
             raise VprError(f"{row.where}: {len(row.cells)} values, where other rows have {width}")
-    above = [" \n".join(row.cells).lstrip("# \n").split(" \n") for row in rows[: rows.index(data[0])]]
+    above = [
+        " \n".join(row.cells).lstrip("# \n").split(" \n") for row in rows[: rows.index(data[0])]
+    ]
     header = next((cells for cells in reversed(above) if len(cells) >= width), [])
     return Table([cell.lower() for cell in header], data)
 
@@ -68,7 +70,9 @@ def read_table(file: Path, ragged: bool = False) -> Table:
 def _lines(file: Path) -> list[str]:
     if file.stat().st_size > MAX_BYTES:
         raise VprError(f"{file} is larger than {MAX_BYTES:,} bytes")
-    text = from_bytes(file.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    text = from_bytes(
+        file.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1
+    ).best()
     if text is None or "\0" in str(text):
         raise VprError(f"{file} is not a text file; save it as CSV")
     return str(text).lstrip("\ufeff").replace("\u2212", "-").replace("\xa0", " ").splitlines()

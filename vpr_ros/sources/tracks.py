@@ -27,7 +27,9 @@ class Transforms:
             self.parents[child] = transform.header.frame_id.lstrip("/")
             if static:
                 self.links[child] = Pose.of(values)
-            elif isinstance(link := self.links.setdefault(child, Trajectory(self.keep)), Trajectory):
+            elif isinstance(
+                link := self.links.setdefault(child, Trajectory(self.keep)), Trajectory
+            ):
                 link.add(stamp_of(transform), values)
 
     def ancestry(self, frame: str) -> list[str]:
@@ -35,6 +37,7 @@ class Transforms:
         while chain[-1] in self.parents and self.parents[chain[-1]] not in chain:
             chain.append(self.parents[chain[-1]])
         return chain
+
 
 class Tracks:
     """Everything known about the robot's motion, to be attached to frames by their stamps."""
@@ -73,7 +76,10 @@ class Tracks:
     def chain(self) -> list[Pose | Trajectory]:
         """What leads from `frame_id` to the robot."""
         frame_id, base = self.frame_id, self.options.base_frame
-        if not self.options.pose_topic and frame_id in (above := self.transforms.ancestry(base))[1:]:
+        if (
+            not self.options.pose_topic
+            and frame_id in (above := self.transforms.ancestry(base))[1:]
+        ):
             return [self.transforms.links[child] for child in above[: above.index(frame_id)]][::-1]
         return [self.poses if frame_id == self.frames["poses"] else self.odometry]
 

@@ -12,6 +12,7 @@ from vpr_ros.images import check_size
 from vpr_ros.sources.frames import Frame, Source
 
 os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # faults are reported below, in one line
+cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
 
 
 def read_video(file: Path) -> Source:

@@ -41,7 +41,7 @@ class Technique(ABC, Generic[S]):
         """Learn from what `extract` made of some of the map's images. The map keeps the result."""
         return {}
 
-    def load(self, state: Arrays) -> None:  # noqa: B027
+    def load(self, state: Arrays) -> None:
         """Take what `fit` returned."""
 
     def describe(self, features: Any) -> Description:

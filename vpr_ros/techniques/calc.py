@@ -67,7 +67,9 @@ def train(greys: Sequence[Array], steps: int, device: torch.device) -> nn.Module
     optimizer = torch.optim.Adam(model.parameters(), fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 1.5e-3, total_steps=steps)
     for _ in progress(range(steps), "training calc", unit="step"):
-        seen, other = zip(*(_pair(greys[i], rng) for i in rng.choice(len(greys), BATCH)), strict=True)
+        seen, other = zip(
+            *(_pair(greys[i], rng) for i in rng.choice(len(greys), BATCH)), strict=True
+        )
         target = torch.tensor(np.stack([TARGET.compute(view) for view in other]), device=device)
         optimizer.zero_grad()
         F.mse_loss(model(_as_batch(seen, device)), target).backward()

@@ -39,7 +39,9 @@ class Sce(Technique[SceSettings]):
             raise VprError(f"the backbone {settings.backbone} needs a file as sce.weights")
         file = locate(source, "sce.weights")
         self.size, self.weights = backbone.size, fingerprint(file)
-        self.origin = f"{settings.backbone}, {'trained' if settings.checkpoint else 'training-free'}"
+        self.origin = (
+            f"{settings.backbone}, {'trained' if settings.checkpoint else 'training-free'}"
+        )
         key = f"{settings.backbone}-{self.weights}-{REVISION}"
         self.run = accelerate(lambda: backbone.load(file), key, self.size, compute)
 

@@ -8,7 +8,14 @@ from vpr_ros.arrays import Array
 
 
 def another_view(image: Array, rng: np.random.Generator) -> Array:
-    return images.random_view(image, rng, rng.uniform(0.05, 0.25))
+    """A step aside shears the picture about the horizon, and a turn shifts it. There is hardly any
+    zoom, because scale is what tells a place from the next."""
+    height, width = image.shape[:2]
+    shear, turn, tilt, zoom = rng.uniform(-1, 1, 4) * (0.5, 0.2, 0.1, 0.05)
+    linear, centre = np.array([[1, shear], [0, 1]]) * (1 + zoom), np.array([width, height]) / 2
+    shift = centre - linear @ centre + (turn * width, tilt * height)
+    warp = np.column_stack([linear, shift])
+    return cv2.warpAffine(image, warp, (width, height), borderMode=cv2.BORDER_REFLECT)
 
 
 def another_day(image: Array, rng: np.random.Generator) -> Array:

@@ -1,0 +1,55 @@
+"""What one would write or install instead."""
+
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+
+from vpr_ros.arrays import Array
+from vpr_ros.errors import VprError
+from vpr_ros.networks.consensus import COLUMNS, PATCHES
+
+GRID_POINTS = np.column_stack(np.divmod(np.arange(PATCHES), COLUMNS)[::-1]).astype(np.float32) * 14
+
+
+def stock_dinov2(device: torch.device) -> Callable[[], object]:
+    try:
+        from transformers import Dinov2Model
+        from transformers.utils import logging
+    except ImportError:
+        raise VprError("the baseline needs the package transformers") from None
+    logging.disable_progress_bar()
+    model = torch.nn.Module.to(Dinov2Model.from_pretrained("facebook/dinov2-small"), device).eval()
+    pixels = torch.rand(1, 3, 224, 224, device=device)
+    return torch.inference_mode()(lambda: model(pixel_values=pixels))
+
+
+def mutual_matches(query: Tensor, candidates: Tensor) -> tuple[Array, Array]:
+    """Each patch's nearest in each candidate, and whether that is mutual; (K, PATCHES) each."""
+    similarity = query.view(candidates.shape[1:]).float() @ candidates.float().transpose(1, 2)
+    forward, backward = similarity.max(2).indices, similarity.max(1).indices
+    mutual = backward.gather(1, forward) == torch.arange(PATCHES, device=query.device)
+    return forward.cpu().numpy(), mutual.cpu().numpy()
+
+
+def mutual_count(query: Tensor, candidates: Tensor) -> Array:
+    return mutual_matches(query, candidates)[1].mean(1)
+
+
+def ransac_inliers(query: Tensor, candidates: Tensor) -> Array:
+    """As Patch-NetVLAD verifies: a homography, with a threshold of one and a half patches."""
+    shares = []
+    for partner, mutual in zip(*mutual_matches(query, candidates), strict=True):
+        points = GRID_POINTS[mutual], GRID_POINTS[partner[mutual]]
+        inliers = cv2.findHomography(*points, cv2.RANSAC, 21)[1] if mutual.sum() >= 4 else None
+        shares.append(0 if inliers is None else inliers.sum() / PATCHES)
+    return np.array(shares, float)
+
+
+def cohog_by_pairs(regions: Array, informative: Array, references: Array) -> Array:
+    """One float64 product for each pair of images, as VPR-Bench does it."""
+    table = np.empty((len(regions), references.shape[1]))
+    best = (np.dot(regions, reference.T, out=table).max(1) for reference in references)
+    return np.array([row @ informative for row in best]) / informative.sum()

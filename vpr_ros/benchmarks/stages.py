@@ -1,0 +1,123 @@
+"""The pipeline and its stages against their baselines."""
+
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import cycle
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from vpr_ros.arrays import top
+from vpr_ros.benchmarks import baselines
+from vpr_ros.benchmarks.timing import Row, side_by_side, times
+from vpr_ros.benchmarks.workshop import Workshop
+from vpr_ros.localizer import Localizer
+from vpr_ros.maps.build import build_map
+from vpr_ros.matching.base import MatchSettings
+from vpr_ros.matching.registry import create_matcher
+from vpr_ros.matching.route import Route
+from vpr_ros.networks.hardware import claim
+from vpr_ros.sources.frames import Source
+from vpr_ros.sources.opening import open_source
+from vpr_ros.techniques import registry
+from vpr_ros.techniques.cohog import RegionIndex
+
+MAP_SIZES = (100, 300, 1000, 3000, 10_000, 30_000, 100_000)
+CURVES = {  # matcher, techniques
+    "SIC": ("music", 1),
+    "SeqSLAM": ("seqslam", 1),
+    "MuSIC": ("music", 4),
+    "MPF": ("mpf", 4),
+    "adaptive": ("adaptive", 2),
+}
+
+
+def pipeline(shop: Workshop) -> Iterator[Row]:
+    stock = baselines.stock_dinov2(claim(shop.compute))
+    default, light, forward = side_by_side(shop.localizing(), shop.localizing("hog"), stock)
+    yield Row(
+        "default pipeline, 1,000 places", default, "ms", "stock DINOv2-small forward", forward
+    )
+    yield Row("light preset", light, "ms", "default preset", default)
+
+
+def ncgm(shop: Workshop) -> Iterator[Row]:
+    localizer = Localizer(shop.real, compute=shop.compute)
+    reranker = localizer.reranker
+    seen = [o["sce"] for frame in shop.frames[::20] if (o := localizer.observe(frame))]
+    cases = cycle([(o.local, top(o.scores, 100)) for o in seen if o.local is not None])
+    assert reranker
+
+    def ransac() -> None:
+        query, places = next(cases)
+        baselines.ransac_inliers(query, torch.from_numpy(reranker.local[places]).to(query.device))
+
+    ours, theirs = side_by_side(lambda: reranker.score(*next(cases)), ransac, repeats=5, rounds=2)
+    yield Row("NCGM, 100 candidates", ours, "ms", "mutual matches and RANSAC", theirs)
+
+
+def storage(shop: Workshop) -> Iterator[Row]:
+    yield Row("stored per place", shop.real.bytes() / len(shop.real) / 1000, "kB", "the paper", 950)
+    yield Row("of which local features", shop.real.arrays("sce")["local"][0].nbytes / 1000, "kB")
+
+
+def cohog(shop: Workshop) -> Iterator[Row]:
+    technique = registry.create("cohog", {}, shop.compute)
+    query, *others = (technique.describe(technique.extract(f)).vector for f in shop.frames[:21])
+    references = torch.stack(others).abs().repeat(1000 // len(others), 1, 1)
+    index = RegionIndex(
+        {"codes": RegionIndex.encode(references)["codes"].numpy()}, technique.device
+    )
+    doubles = query.abs().double().numpy(), query.sum(1).numpy() > 0, references.double().numpy()
+    by_pairs = partial(baselines.cohog_by_pairs, *doubles)
+    ours, theirs = side_by_side(partial(index.scores, query), by_pairs, repeats=1, rounds=3)
+    yield Row("CoHOG, 1,000 places", ours, "ms", "a float64 product a pair", theirs)
+
+
+def matching_time(name: str, places: int) -> float:
+    """Milliseconds a frame, on random scores with one true sequence in them."""
+    matcher, count = CURVES[name]
+    scores = np.random.default_rng(0).standard_normal((30, count, places), np.float32)
+    scores[np.arange(30), :, np.arange(30)] += 5
+    names, settings = list("abcd"[:count]), MatchSettings.parse({"matcher": matcher})
+    step = create_matcher(Route.straight(places), names, settings).step
+    frames = cycle([dict(zip(names, frame, strict=True)) for frame in scores])
+    return float(np.median(times(lambda: step(next(frames)), 60)[25:]))
+
+
+def matchers(shop: Workshop) -> Iterator[Row]:
+    ours, theirs = (matching_time(name, 100_000) for name in ("SIC", "SeqSLAM"))
+    yield Row("SIC, 100,000 places", ours, "ms", "vectorised SeqSLAM", theirs)
+    yield Row("adaptive matcher, 1,000 places", matching_time("adaptive", 1000), "ms")
+
+
+def folders(shop: Workshop) -> Iterator[Row]:
+    serial = Localizer(shop.real, compute=shop.compute)
+    overlapped = Localizer(shop.real, compute=shop.compute.side_by_side())
+
+    def per_frame(work: Callable[[Source], object], path: Path) -> float:
+        source = open_source(path)
+        return times(partial(work, source), 1)[0] / (source.count or 1)
+
+    def one_by_one(source: Source) -> None:
+        for frame in source.frames:
+            serial.localize(frame.load())
+
+    ours = per_frame(lambda source: list(overlapped.run(source.frames)), shop.query)
+    yield Row(
+        "localising a folder", ours, "ms", "frame by frame", per_frame(one_by_one, shop.query)
+    )
+    build = partial(build_map, out=shop.scratch / "timed", compute=shop.compute)
+    ours, theirs = (per_frame(work, shop.reference) for work in (build, one_by_one))
+    yield Row("building a map", ours, "ms", "localising frame by frame", theirs)
+
+
+def commands(shop: Workshop) -> Iterator[Row]:
+    vpr = [sys.executable, shutil.which(sys.argv[0]) or sys.argv[0]]
+    for name, arguments in (("--help", ["--help"]), ("map info", ["map", "info", shop.real.path])):
+        run = partial(subprocess.run, [*vpr, *arguments], check=True, capture_output=True)
+        yield Row(f"vpr {name}", side_by_side(run, repeats=5, rounds=1)[0], "ms")

@@ -1,0 +1,33 @@
+"""Which benchmarks there are, and Figure 4 of the MuSIC paper."""
+
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from vpr_ros.benchmarks import scale, stages
+from vpr_ros.files import atomically
+
+BENCHMARKS = {
+    "pipeline": stages.pipeline,
+    "ncgm": stages.ncgm,
+    "storage": stages.storage,
+    "cohog": stages.cohog,
+    "matchers": stages.matchers,
+    "folders": stages.folders,
+    "commands": stages.commands,
+    "scale": scale.library,
+    "topics": scale.topics,
+    "recall": scale.recall,
+}
+
+
+def draw_matching_times(file: Path) -> None:
+    figure = Figure(figsize=(6, 4), layout="constrained")
+    axes = figure.subplots()
+    for name in stages.CURVES:
+        values = [stages.matching_time(name, places) for places in stages.MAP_SIZES]
+        axes.loglog(stages.MAP_SIZES, values, "o-", label=name)
+    axes.set(xlabel="places in the map", ylabel="matching time per frame (ms)")
+    axes.legend()
+    with atomically(file) as path:
+        figure.savefig(path, format="png", dpi=90)

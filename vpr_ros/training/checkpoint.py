@@ -1,0 +1,62 @@
+"""The state of a run after each epoch, from which it resumes exactly."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import load_file, save_file
+from torch import Tensor
+
+from vpr_ros.errors import VprError
+from vpr_ros.files import atomically
+
+Tensors = dict[str, Tensor]
+
+
+@dataclass
+class Position:
+    job: str  # what is being trained, and how
+    stage: int = 0
+    epoch: int = 0
+    best_loss: float | None = None
+    stale: int = 0  # epochs since then
+
+
+@dataclass
+class State:
+    position: Position
+    groups: dict[str, Tensors] = field(default_factory=dict)  # "head", "best", and Adam's
+
+    def save(self, file: Path) -> None:
+        flat = {f"{g}/{k}": v for g, tensors in self.groups.items() for k, v in tensors.items()}
+        save_tensors(file, flat, {"position": json.dumps(asdict(self.position))})
+
+    @staticmethod
+    def load(file: Path, job: str) -> "State":
+        if not file.exists():
+            return State(Position(job))
+        try:
+            with safe_open(file, "pt") as stream:
+                state = State(Position(**json.loads(stream.metadata()["position"])))
+        except (SafetensorError, KeyError, TypeError) as error:
+            raise VprError(
+                f"cannot resume from {file} ({error}); delete it to start anew"
+            ) from None
+        if state.position.job != job:
+            raise VprError(
+                f"{file} is from a run with other data or settings; delete it to start anew"
+            )
+        for name, tensor in load_file(file).items():
+            group, _, key = name.partition("/")
+            state.groups.setdefault(group, {})[key] = tensor
+        return state
+
+
+def snapshot(tensors: Tensors) -> Tensors:
+    return {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
+
+
+def save_tensors(file: Path, tensors: Tensors, metadata: dict[str, str] | None = None) -> None:
+    with atomically(file) as path:
+        save_file(snapshot(tensors), path, metadata)

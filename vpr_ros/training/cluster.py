@@ -1,0 +1,43 @@
+"""The processes that `torchrun` starts, or just this one."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+import torch
+from torch import distributed, nn
+
+T = TypeVar("T")
+
+
+@contextmanager
+def joined() -> Iterator[None]:
+    if "WORLD_SIZE" not in os.environ:
+        yield
+        return
+    if torch.cuda.is_available():
+        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
+    distributed.init_process_group()
+    try:
+        yield
+    finally:
+        distributed.destroy_process_group()
+
+
+def rank() -> int:
+    return distributed.get_rank() if distributed.is_initialized() else 0
+
+
+def from_leader(compute: Callable[[], T]) -> T:
+    """Only the first process has the files, and it decides when to stop."""
+    if not distributed.is_initialized():
+        return compute()
+    box: list[T | None] = [None if rank() else compute()]
+    distributed.broadcast_object_list(box)
+    assert box[0] is not None
+    return box[0]
+
+
+def synchronized(module: nn.Module) -> nn.Module:
+    return nn.parallel.DistributedDataParallel(module) if distributed.is_initialized() else module
