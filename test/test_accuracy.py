@@ -101,9 +101,7 @@ def test_poses_lie_between_places_and_their_covariance_holds(data, folder, poses
     ]
     errors = np.array([e.pose.offset(truth) for truth, e in found])
     distances = np.linalg.norm(errors[:, :3], axis=1)
-    print(
-        f"{len(found)} of {len(frames) // 2}; median and 95% {np.quantile(distances, [0.5, 0.95])} m"
-    )
+    print(f"{len(found)} of {len(frames) // 2}; errors {np.quantile(distances, [0.5, 0.95])} m")
     assert len(found) >= len(frames) / 4 and np.median(distances) < metres
     for axes in ([0, 1], [0, 1, 2], [0, 1, 5], range(6)):
         squared = [

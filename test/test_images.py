@@ -47,7 +47,8 @@ def message(bgr, encoding, bits=16, padding=0, big=False):
     return SimpleNamespace(encoding=encoding, is_bigendian=big, data=rows.tobytes(), **shape)
 
 
-COLOUR = ["bgr8", "rgb8", "rgba8", "bgra8", "rgb16", "yuv422", "uyvy", "yuv422_yuy2", "yuyv", "nv12", "nv21"]
+COLOUR = ["bgr8", "rgb8", "rgba8", "bgra8", "rgb16", "nv12", "nv21"]
+COLOUR += ["yuv422", "uyvy", "yuv422_yuy2", "yuyv"]
 COLOUR += [f"bayer_{order}{bits}" for order in ("rggb", "bggr", "gbrg", "grbg") for bits in (8, 16)]
 
 

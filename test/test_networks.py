@@ -80,7 +80,9 @@ def test_an_untrained_head_is_plain_vlad_on_whitened_tokens():
     residuals = [(shares[:, k, None] * (x - c)).sum(0) for k, c in enumerate(head.mal.centres)]
     assert torch.allclose(local[0], x, atol=1e-5)
     assert torch.allclose(vector[0], F.normalize(torch.stack(residuals)).flatten() / 2, atol=1e-4)
-    assert set(head.learned()) == {"projection.weight", "mal.centres"}
+    head.restore(head.learned())
+    assert head.plain
+    torch.testing.assert_close(head(tokens[:1]), (vector, local), atol=1e-4, rtol=0)
 
 
 @given(st.integers(0, 1000), st.booleans())

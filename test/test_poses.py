@@ -42,7 +42,8 @@ FILES = {
     + lines(lambda i, p: (START + i, *p.values())),
     "bare tum": lines(lambda i, p: (f"{START + i}.0", *p.values())),
     "kitti": lines(lambda i, p: np.column_stack([p.rotation.as_matrix(), p.position]).ravel()),
-    "euroc": "#timestamp, p_RS_R_x [m], p_RS_R_y [m], p_RS_R_z [m], q_RS_w [], q_RS_x [], q_RS_y [], q_RS_z []\n"
+    "euroc": "#timestamp, p_RS_R_x [m], p_RS_R_y [m], p_RS_R_z [m], "
+    + "q_RS_w [], q_RS_x [], q_RS_y [], q_RS_z []\n"
     + lines(lambda i, p: ((START + i) * SECOND, *p.position, *w_first(p)), ","),
     "bare euroc": lines(
         lambda i, p: ((START + i) * SECOND, *p.position, *w_first(p), *[0] * 9), ","

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 
 import numpy as np
-from scipy.spatial.transform import Rotation
+import scipy  # which loads its parts when they are first used
 
 from vpr_ros.arrays import Array
 
@@ -27,16 +27,21 @@ def nanoseconds(text: str) -> int:
 @dataclass(frozen=True, eq=False)
 class Pose:
     position: Array
-    rotation: Rotation
+    rotation: scipy.spatial.transform.Rotation
 
     @staticmethod
     def of(values: Sequence[float] | Array) -> Pose:
         """From x, y, z, qx, qy, qz, qw."""
-        return Pose(np.array(values[:3], float), Rotation.from_quat(np.array(values[3:], float)))
+        return Pose(
+            np.array(values[:3], float),
+            scipy.spatial.transform.Rotation.from_quat(np.array(values[3:], float)),
+        )
 
     @staticmethod
     def planar(x: float, y: float, yaw: float) -> Pose:
-        return Pose(np.array([x, y, 0.0]), Rotation.from_rotvec([0, 0, yaw]))
+        return Pose(
+            np.array([x, y, 0.0]), scipy.spatial.transform.Rotation.from_rotvec([0, 0, yaw])
+        )
 
     def values(self) -> list[float]:
         return [*self.position.tolist(), *self.rotation.as_quat().tolist()]
@@ -56,7 +61,10 @@ class Pose:
         return np.concatenate([other.position - self.position, turn])
 
     def moved(self, offset: Array) -> Pose:
-        return Pose(self.position + offset[:3], Rotation.from_rotvec(offset[3:]) * self.rotation)
+        return Pose(
+            self.position + offset[:3],
+            scipy.spatial.transform.Rotation.from_rotvec(offset[3:]) * self.rotation,
+        )
 
     def separation(self, other: Pose) -> tuple[float, float]:
         """Metres and radians between two poses."""

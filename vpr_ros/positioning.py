@@ -32,7 +32,7 @@ def estimate(map: Map, decision: Decision) -> Estimate | None:
         if spot >= 0 and (neighbour := map.place(int(route.middle[spot])).pose):
             steps[direction] = here.offset(Pose.of(neighbour))
     towards = steps.get(1 if decision.offset > 0 else -1, np.zeros(6))
-    known = np.array(list(steps.values()) or [[LONE_METRES / ASIDE, 0, 0, 0, 0, 0]])
+    known = np.array(list(steps.values()) or [np.eye(6)[0] * LONE_METRES / ASIDE])
     along = known.T @ known / len(known) * (decision.spread**2 + 1 / 12)
     metres, radians = ASIDE * np.linalg.norm(known.reshape(-1, 2, 3), axis=2).mean(0)
     aside = np.repeat([metres**2 + MIN_METRES**2, radians**2 + MIN_RADIANS**2], 3)

@@ -19,11 +19,11 @@ class Reranker:
         self.device = claim(compute)
 
     @torch.inference_mode()
-    def score(self, query: Tensor, places: Array) -> Array:
+    def score(self, query: Tensor | Array, places: Array) -> Array:
         return consensus.strength(self._correspond(query, places)).mean(1).cpu().numpy()
 
     @torch.inference_mode()
-    def correspondences(self, query: Tensor, place: int) -> Array:
+    def correspondences(self, query: Tensor | Array, place: int) -> Array:
         """Rows of x, y in the query, x, y in the place, all from 0 to 1, and strength."""
         matches = self._correspond(query, np.array([place]))
         strength = consensus.strength(matches)[0].cpu().numpy()
@@ -31,17 +31,18 @@ class Reranker:
         partners = matches.partner[0].cpu().numpy()[patches]
         return np.column_stack([_centres(patches), _centres(partners), strength[patches]])
 
-    def _correspond(self, query: Tensor, places: Array) -> consensus.Correspondences:
+    def _correspond(self, query: Tensor | Array, places: Array) -> consensus.Correspondences:
         if not 0 < len(places) <= MAX_CANDIDATES:
             raise VprError(f"{len(places)} candidates; there must be 1 to {MAX_CANDIDATES}")
         if len(outside := places[(places < 0) | (places >= len(self.local))]):
             raise VprError(
                 f"candidate {outside[0]} is not among the map's {len(self.local)} places"
             )
+        query = torch.as_tensor(query, device=self.device)
         if query.numel() != self.local[0].size:
             raise VprError(f"{query.numel()} local feature values; expected {self.local[0].size}")
         candidates = torch.from_numpy(gather(self.local, places)).to(self.device)
-        return consensus.correspond(query.to(self.device).view(candidates.shape[1:]), candidates)
+        return consensus.correspond(query.view(candidates.shape[1:]), candidates)
 
 
 def _centres(patches: Array) -> Array:

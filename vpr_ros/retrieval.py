@@ -13,6 +13,7 @@ from vpr_ros.techniques import registry
 from vpr_ros.techniques.base import Technique
 
 LOCATIONS = registry.CODE_SETTINGS | {"weights", "checkpoint"}  # they differ between machines
+LARGE = 20_000  # places, from which scoring is worth several threads
 
 
 class Observation(NamedTuple):
@@ -24,10 +25,12 @@ class Observation(NamedTuple):
 class Retriever:
     def __init__(self, map: Map, name: str, compute: Compute, sections: Sections) -> None:
         self.technique = technique = _restore(map, name, compute, sections.get(name, {}))
+        self.threads = compute.thread_count if technique.heavy or len(map) > LARGE else 1
         self.index = technique.index(map.arrays(name), technique.device)
 
     @torch.inference_mode()
     def observe(self, image: Array) -> Observation:
+        torch.set_num_threads(self.threads)  # each calling thread has a count of its own
         vector, local = self.technique.describe(self.technique.extract(image))
         scores = self.index.scores(vector).nan_to_num_(0, 0, 0)
         return Observation(scores.cpu().numpy(), vector, local)

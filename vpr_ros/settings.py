@@ -11,6 +11,10 @@ from pydantic.fields import FieldInfo
 
 from vpr_ros.errors import VprError, unknown
 
+# Read when torch is imported. By default its idle threads spin for so long that they take a third
+# of the time from ONNX Runtime, or from the next node.
+os.environ.setdefault("GOMP_SPINCOUNT", "10000")
+
 S = TypeVar("S", bound="Settings")
 Sections = dict[str, dict[str, Any]]
 

@@ -10,20 +10,29 @@ from torch import Tensor
 from vpr_ros.arrays import Array
 from vpr_ros.errors import VprError
 from vpr_ros.networks.consensus import COLUMNS, PATCHES
+from vpr_ros.networks.hardware import claim
+from vpr_ros.settings import Compute
 
 GRID_POINTS = np.column_stack(np.divmod(np.arange(PATCHES), COLUMNS)[::-1]).astype(np.float32) * 14
 
 
-def stock_dinov2(device: torch.device) -> Callable[[], object]:
+def stock_dinov2(compute: Compute) -> Callable[[], object]:
     try:
         from transformers import Dinov2Model
         from transformers.utils import logging
     except ImportError:
         raise VprError("the baseline needs the package transformers") from None
     logging.disable_progress_bar()
+    device = claim(compute)
     model = torch.nn.Module.to(Dinov2Model.from_pretrained("facebook/dinov2-small"), device).eval()
     pixels = torch.rand(1, 3, 224, 224, device=device)
-    return torch.inference_mode()(lambda: model(pixel_values=pixels))
+
+    @torch.inference_mode()
+    def forward() -> None:
+        claim(compute)  # all threads, whatever our pipeline left set
+        model(pixel_values=pixels)
+
+    return forward
 
 
 def mutual_matches(query: Tensor, candidates: Tensor) -> tuple[Array, Array]:

@@ -66,7 +66,7 @@ def recall(shop: Workshop) -> Iterator[Row]:
                 assert isinstance(retriever.index, CosineIndex)
                 retriever.index.sketched &= not exact
             places = [d.place for _, d in localizer.run(open_source(shop.query).frames)]
-            figures.append(100 * np.mean(np.abs(places - np.arange(len(places))) <= 2))
+            figures.append(100 * float(np.mean(np.abs(places - np.arange(len(places))) <= 2)))
         yield Row(
             f"recall of {matcher}, {len(map):,} places", figures[0], "%", "exact search", figures[1]
         )

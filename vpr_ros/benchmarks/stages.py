@@ -37,7 +37,7 @@ CURVES = {  # matcher, techniques
 
 
 def pipeline(shop: Workshop) -> Iterator[Row]:
-    stock = baselines.stock_dinov2(claim(shop.compute))
+    stock = baselines.stock_dinov2(shop.compute)
     default, light, forward = side_by_side(shop.localizing(), shop.localizing("hog"), stock)
     yield Row(
         "default pipeline, 1,000 places", default, "ms", "stock DINOv2-small forward", forward
@@ -51,6 +51,7 @@ def ncgm(shop: Workshop) -> Iterator[Row]:
     seen = [o["sce"] for frame in shop.frames[::20] if (o := localizer.observe(frame))]
     cases = cycle([(o.local, top(o.scores, 100)) for o in seen if o.local is not None])
     assert reranker
+    claim(shop.compute)
 
     def ransac() -> None:
         query, places = next(cases)

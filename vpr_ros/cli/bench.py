@@ -34,13 +34,14 @@ def bench(only: str, images: tuple[Path, Path] | None, figure: Path, **values: A
     """Time each piece of work beside its baseline."""
     from tabulate import tabulate
 
-    from vpr_ros.benchmarks import ablation, suite, workshop
+    from vpr_ros.benchmarks import ablation, suite, timing, workshop
     from vpr_ros.sources.opening import open_source
 
     for name in sorted({*names(only)} - {*suite.BENCHMARKS, "ablation"}):
         raise unknown("benchmark", name, suite.BENCHMARKS)
     keep_on_this_host()
-    compute, rows = Compute.pick(values), []
+    compute = Compute.pick(values)
+    rows: list[timing.Row] = []
     with TemporaryDirectory() as scratch:
         shop = workshop.Workshop(Path(scratch), compute, images, sorted(values["places"]))
         for name in names(only) or suite.BENCHMARKS:

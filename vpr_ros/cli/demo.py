@@ -35,8 +35,8 @@ def demo(reference: Path | None, query: Path | None, out: Path) -> None:
         matches.append(match)
         state, _ = drawing.state(match.accepted, match.tracking)
         click.echo(
-            f"frame {index:4}  place {match.place:4}  {match.technique:4} speed {match.speed:+.1f}  "
-            f"confidence {match.confidence:.2f}  {state}"
+            f"frame {index:4}  place {match.place:4}  {match.technique:4} speed {match.speed:+.1f}"
+            f"  confidence {match.confidence:.2f}  {state}"
         )
     accepted = np.array([match.accepted for match in matches])
     click.echo(f"Accepted: {accepted.sum()} of {len(matches)} frames.")

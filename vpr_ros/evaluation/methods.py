@@ -24,7 +24,7 @@ class Method(NamedTuple):
 
     @property
     def name(self) -> str:
-        matcher = self.settings.matcher
+        matcher: str = self.settings.matcher
         if len(self.techniques) == 1:
             suffix = {"single": "", "music": "+sic"}.get(matcher, f"+{matcher}")
             matcher = self.techniques[0] + suffix

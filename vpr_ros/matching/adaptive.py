@@ -130,7 +130,7 @@ class Adaptive(Matcher):
         """Speed, offset and spread around the spot that is 0 `steps` away."""
         close = np.abs(steps) <= 2
         mass, steps, evidence = self.belief.mass[close] + 1e-300, steps[close], evidence[close]
-        # Evidence falls off about linearly either side of the robot, so its centre lies between spots.
+        # Evidence falls off either side of the robot, so its centre can lie between spots.
         weight = (evidence - 0.4 * evidence.max()).clip(0) + 1e-9 * (steps == 0)
         offset = float(weight @ steps / weight.sum())
         spread = math.sqrt(mass.sum(1) @ (steps - offset) ** 2 / mass.sum())

@@ -29,12 +29,10 @@ class Evidence:
         self.z = {name: robust_zscore(self.route.by_spot(s)) for name, s in scores.items()}
         weights = np.array([self.weights[name] for name in scores], np.float32)
         weights /= np.linalg.norm(weights)
-        habit = np.float32(self.tuning.habit)
-        parts = (
-            w * (z - habit * self.habit[n])
-            for w, (n, z) in zip(weights, self.z.items(), strict=True)
-        )
-        return sum(parts, np.float32(0))
+        fused, share = np.zeros(len(self.route), np.float32), np.float32(self.tuning.habit)
+        for weight, (name, z) in zip(weights, self.z.items(), strict=True):
+            fused += weight * (z - share * self.habit[name])
+        return fused
 
     def is_still(self) -> bool:
         """Whether this frame only repeats the last one that counted."""

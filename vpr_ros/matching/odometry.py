@@ -25,8 +25,8 @@ class Scale:
 
     def learn(self, position: float | None) -> None:
         """End the step at `position` along the route, if that is known."""
-        if self.travel and position is not None and self.position is not None:
-            if (passed := abs(position - self.position)) <= 4:
-                self.spots = MEMORY * self.spots + passed
-                self.metres = MEMORY * self.metres + self.travel
+        passed = math.inf if position is None or self.position is None else position - self.position
+        if self.travel and abs(passed) <= 4:
+            self.spots = MEMORY * self.spots + abs(passed)
+            self.metres = MEMORY * self.metres + self.travel
         self.travel, self.position = None, position

@@ -10,14 +10,19 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from vpr_ros.networks.consensus import CHANNELS
+from vpr_ros.networks.consensus import CHANNELS, GRID
 from vpr_ros.networks.mixer_attention import MixerAttention
 from vpr_ros.networks.ncgm import PatchEncoder
 from vpr_ros.networks.spatial_channel import SpatialChannelEmbedding
 from vpr_ros.networks.vlad import MAX_POINTS, kmeans, subsample
 
 
+FITTED = {"projection.weight", "mal.centres"}
+
+
 class Head(nn.Module):
+    plain = False  # every module is still the identity, so running it would be a waste
+
     def __init__(self, channels: int, grid: tuple[int, int], clusters: int) -> None:
         super().__init__()
         with torch.random.fork_rng(devices=[]):
@@ -30,15 +35,16 @@ class Head(nn.Module):
     def forward(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
         """Backbone tokens (B, N, D) -> the global descriptor and the local features."""
         x = self.embed(tokens)
-        return self.describe(x), self.ncgm(x)
+        return self.describe(x), x if self.plain else self.ncgm(x)
 
     def embed(self, tokens: Tensor) -> Tensor:
         """What all tokens of an image share is mostly its lighting and weather, so it goes."""
         x = self.projection(tokens)
-        return self.mal(F.normalize(x - x.mean(1, keepdim=True), dim=-1))
+        x = F.normalize(x - x.mean(1, keepdim=True), dim=-1)
+        return x if self.plain else self.mal(x)
 
     def describe(self, x: Tensor) -> Tensor:
-        return self.mal.aggregate(*self.sce(x))
+        return self.mal.aggregate(*((x, x.new_ones(1)) if self.plain else self.sce(x)))
 
     def learned(self) -> dict[str, Tensor]:
         """The tensors that differ from those of a new head."""
@@ -47,6 +53,7 @@ class Head(nn.Module):
 
     def restore(self, learned: dict[str, Tensor]) -> None:
         self.load_state_dict(learned, strict=False)
+        self.plain = learned.keys() <= FITTED and self.sce.grid == GRID
 
     @torch.no_grad()
     def fit(self, samples: Sequence[Tensor]) -> None:

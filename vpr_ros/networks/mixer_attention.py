@@ -31,4 +31,4 @@ class MixerAttention(nn.Module):
             F.softplus(self.attention(x)) * spatial[..., None]
         )  # a linear layer is a 1x1 convolution
         a = (self.sharpness * closeness(x, self.centres)).softmax(-1)
-        return vlad(x, w * a, self.centres, EMPTY).flatten(1)  # (5)
+        return vlad(x, w * a, self.centres, EMPTY)  # (5)

@@ -49,9 +49,7 @@ class Pool(nn.Module):
         self.whiten = nn.Linear(clusters * CHANNELS, whitened) if whitened else nn.Identity()
 
     def forward(self, x: Tensor) -> Tensor:
-        return F.normalize(
-            self.whiten(vlad(x, self.assign(x).softmax(-1), self.centres).flatten(1))
-        )
+        return F.normalize(self.whiten(vlad(x, self.assign(x).softmax(-1), self.centres)))
 
     @torch.no_grad()
     def fit(self, points: Tensor) -> None:

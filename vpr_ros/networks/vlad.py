@@ -8,12 +8,12 @@ MAX_POINTS = 50_000
 
 
 def vlad(x: Tensor, assignment: Tensor, centres: Tensor, floor: float = 1e-12) -> Tensor:
-    """Sum the residuals of `x` (B, N, D) by `assignment` (B, N, K) -> (B, K, D), unit length.
+    """Sum the residuals of `x` (B, N, D) by `assignment` (B, N, K) -> (B, K * D), unit length.
 
     Each cluster is normalised on its own, unless its residual is shorter than `floor`.
     """
     residuals = assignment.transpose(1, 2) @ x - assignment.sum(1)[..., None] * centres
-    return F.normalize(F.normalize(residuals, dim=2, eps=floor), dim=(1, 2))
+    return F.normalize(F.normalize(residuals, dim=2, eps=floor).flatten(1))
 
 
 def closeness(x: Tensor, centres: Tensor) -> Tensor:

@@ -66,9 +66,10 @@ class VprNode(Node, Generic[P]):
         """Called once ROS has shut down."""
 
     def _declare(self, kind: type[Any], overrides: dict[str, str]) -> P:
+        overridden: dict[str, Any] = self.get_parameters_by_prefix("")
         given = {
             name: ",".join(map(str, p.value)) if isinstance(p.value, list) else p.value
-            for name, p in self.get_parameters_by_prefix("").items()
+            for name, p in overridden.items()
             if name not in ("use_sim_time", "start_type_description_service") and "." not in name
         }
         for name in given:

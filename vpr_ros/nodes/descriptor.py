@@ -7,12 +7,10 @@ import numpy as np
 from vpr_ros import images
 from vpr_ros.maps.map import Map
 from vpr_ros.msg import Scores
-from vpr_ros.networks.hardware import claim
 from vpr_ros.nodes.base import LATEST, MapNode
 from vpr_ros.nodes.camera import Camera
 from vpr_ros.nodes.conversions import packed
 from vpr_ros.nodes.parameters import DescriptorParameters
-from vpr_ros.retrieval import Retriever
 from vpr_ros.settings import read_sections
 from vpr_ros.sources.messages import Message
 
@@ -26,6 +24,8 @@ class DescriptorNode(MapNode[DescriptorParameters]):
         self.scores = self.create_publisher(Scores, f"vpr/scores/{self.params.technique}", LATEST)
 
     def load(self, map: Map) -> None:
+        from vpr_ros.retrieval import Retriever  # while torch loads, DDS finds the other nodes
+
         sections = read_sections(self.params.technique_config)
         self.retriever = Retriever(map, self.params.technique, self.params, sections)
         self.retriever.observe(np.zeros((8, 8, 3), np.uint8))  # the first pass is the slowest
@@ -34,7 +34,6 @@ class DescriptorNode(MapNode[DescriptorParameters]):
         start = time.monotonic()
         if not (decoded := self.camera.read(frame)):
             return
-        claim(self.params)  # torch counts threads for each thread that calls it
         scores, vector, local = self.retriever.observe(images.shrink(decoded[1], self.map.size))
         message = Scores(header=decoded[0], technique=self.params.technique, map_id=self.map.id)
         message.scores, message.descriptor = packed(scores, "f"), packed(vector.cpu().numpy(), "f")

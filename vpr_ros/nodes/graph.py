@@ -1,7 +1,6 @@
-"""Which nodes run, with what. Launch files, `vpr run`, the demo and the tests all start from here."""
+"""Which nodes run, and with what: for launch files, `vpr run`, the demo and the tests alike."""
 
 from collections.abc import Mapping
-from copy import copy
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,11 +11,10 @@ from vpr_ros.maps.locks import wait_for_index
 from vpr_ros.maps.map import Map
 from vpr_ros.nodes.parameters import (
     NODES,
-    DescriptorParameters,
     KeyframeParameters,
     MusicParameters,
     RecorderParameters,
-    TechniqueParameters,
+    ScoringParameters,
 )
 from vpr_ros.settings import Settings, cores, names
 
@@ -31,8 +29,7 @@ class Wiring(Settings):
     use_sim_time: bool = Field(False, description="Follow /clock.")
 
 
-class Localize(TechniqueParameters, KeyframeParameters, MusicParameters, Wiring):
-    compressed: bool = copy(DescriptorParameters.model_fields["compressed"])
+class Localize(ScoringParameters, KeyframeParameters, MusicParameters, Wiring):
     bag: str = Field("", description="A bag, video or folder to replay, with simulated time.")
     only: str = Field("", description="The nodes to start on this host, as a,b; empty is all.")
     without: str = Field("", description="The nodes that another host runs.")
@@ -88,7 +85,7 @@ def localize(arguments: Mapping[str, Any]) -> list[NodeSpec]:
         values = {"threads": threads} | given | {"technique": name}
         specs.append(_spec("descriptor", graph, values, f"descriptor_{name}"))
     if graph.rerank and map.local_technique(techniques):
-        specs.append(_spec("rerank", graph, given))
+        specs.append(_spec("rerank", graph, {"threads": 1} | given))
     specs.append(_spec("visualizer", graph, given))
     if graph.bag:
         topic = graph.image_topic if graph.image_topic != "image" else ""

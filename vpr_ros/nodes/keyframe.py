@@ -28,7 +28,8 @@ class KeyframeNode(MapNode[KeyframeParameters]):
     def __init__(self, executable: str, arguments: list[str]) -> None:
         super().__init__(executable, arguments)
         self.rule, self.odometer = KeyframeRule(self.params), Odometer()
-        self.status, self.camera = Status(), None
+        self.status = Status()
+        self.camera: Camera | None = None
         self.odometry: tuple[float, int, list[float]] = -math.inf, 0, []  # received, stamp, pose
         self.newest: Message | None = None  # waits for the answer to the last keyframe
         self.decoded: tuple[Header, Array] | None = None  # waits for a reason to go

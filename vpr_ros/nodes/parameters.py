@@ -21,9 +21,12 @@ class KeyframeParameters(Gate, MapParameters):
     lossless: bool = Field(False, description="Replay in step, for the matches of `vpr localize`.")
 
 
-class DescriptorParameters(TechniqueParameters, MapParameters):
-    technique: str = Field("sce", description="Which of the map's techniques to run.")
+class ScoringParameters(TechniqueParameters):
     compressed: bool = Field(False, description="Take keyframes as JPEG, for a slow link.")
+
+
+class DescriptorParameters(ScoringParameters, MapParameters):
+    technique: str = Field("sce", description="Which of the map's techniques to run.")
 
 
 class MusicParameters(MatchSettings, MapParameters):

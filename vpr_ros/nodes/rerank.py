@@ -1,9 +1,9 @@
 """The rerank service."""
 
 import time
+from typing import TYPE_CHECKING
 
 import numpy as np
-import torch
 
 from vpr_ros import images
 from vpr_ros.arrays import Array, top, zscore
@@ -14,11 +14,12 @@ from vpr_ros.msg import Correspondences
 from vpr_ros.nodes.base import MapNode
 from vpr_ros.nodes.conversions import packed
 from vpr_ros.nodes.parameters import RerankParameters
-from vpr_ros.rerank import Reranker
-from vpr_ros.retrieval import Observation, Retriever
 from vpr_ros.settings import read_sections
 from vpr_ros.sources.messages import Message, decode_image
 from vpr_ros.srv import Rerank
+
+if TYPE_CHECKING:
+    from vpr_ros.retrieval import Observation, Retriever
 
 COLUMNS = ("query_x", "query_y", "place_x", "place_y", "strength")
 
@@ -30,6 +31,8 @@ class RerankNode(MapNode[RerankParameters]):
         self.create_service(Rerank, "vpr/rerank", self.on_request)
 
     def load(self, map: Map) -> None:
+        from vpr_ros.rerank import Reranker  # while torch loads, DDS finds the other nodes
+
         if not (technique := map.local_technique(list(map.techniques))):
             raise VprError(f"the map {map.path} has no local features; build it with sce")
         self.technique, self.reranker = technique, Reranker(map, technique, self.params)
@@ -51,12 +54,12 @@ class RerankNode(MapNode[RerankParameters]):
         places = np.frombuffer(request.candidates, np.int32)
         everywhere: Array | None = None
         if request.local_features:
-            query = torch.frombuffer(request.local_features, dtype=torch.int8)
+            query = np.frombuffer(request.local_features, np.int8)
         else:
             everywhere, _, local = self.observe(request.image)
             assert local is not None
             query, places = (
-                local,
+                local.cpu().numpy(),
                 places if len(places) else top(everywhere, MatchSettings().candidates),
             )
         scores = consensus = self.reranker.score(query, places)
@@ -70,7 +73,9 @@ class RerankNode(MapNode[RerankParameters]):
             columns = {name: packed(pairs[:, i], "f") for i, name in enumerate(COLUMNS)}
             response.correspondences.append(Correspondences(place=place, **columns))
 
-    def observe(self, message: Message) -> Observation:
+    def observe(self, message: Message) -> "Observation":
+        from vpr_ros.retrieval import Retriever
+
         if not message.encoding:
             raise VprError("the request has neither an image nor local features")
         image = images.shrink(decode_image(message), self.map.size)

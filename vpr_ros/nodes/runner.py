@@ -1,5 +1,6 @@
 """Run nodes until Ctrl-C, until one is done, or until one fails."""
 
+import gc
 import os
 import queue
 import signal
@@ -23,6 +24,7 @@ class Done(Exception):
 def main() -> None:
     """A process of one node, which is named by its executable."""
     executable = Path(sys.argv[0]).name
+    import_module("vpr_ros.settings")  # before torch
     try:
         run([(executable, sys.argv[1:])])
     except (VprError, OSError) as error:
@@ -59,7 +61,6 @@ def run(wanted: Sequence[tuple[str, list[str]]]) -> None:
     """Each of `wanted` is an executable and its arguments. Every node gets a thread."""
     for number in SIGNALS:
         signal.signal(number, _interrupt)
-    os.environ.setdefault("GOMP_SPINCOUNT", "10000")  # an idle node must hand its cores back
     nodes: list[Any] = []
     threads: list[threading.Thread] = []
     ended: queue.SimpleQueue[BaseException] = queue.SimpleQueue()
@@ -70,6 +71,7 @@ def run(wanted: Sequence[tuple[str, list[str]]]) -> None:
                 nodes.append(
                     getattr(module, f"{executable.capitalize()}Node")(executable, arguments)
                 )
+            gc.freeze()  # or each full collection walks all of torch, for tens of milliseconds
             for node in nodes:
                 threads.append(threading.Thread(target=_spin, args=(node, ended), daemon=True))
                 threads[-1].start()

@@ -27,7 +27,7 @@ class VisualizerNode(MapNode[MapParameters]):
         self.route = self.create_publisher(MarkerArray, "vpr/route", LATEST)
         self.current = self.create_publisher(MarkerArray, "vpr/markers", 1)
         self.view = self.create_publisher(Image, "vpr/view", 1)
-        self.rerank = self.create_client(Rerank, "vpr/rerank")
+        self.rerank: Any = None  # a client gets a copy of every reply to any other
         self.inputs: list[Any] = []
         self.recent: deque[Message] = deque(maxlen=16)
         self.request: Future | None = None
@@ -47,9 +47,13 @@ class VisualizerNode(MapNode[MapParameters]):
                 MarkerArray(markers=[Marker(action=Marker.DELETEALL), *route.markers])
             )
         self.watchers = watchers
-        while self.inputs and not watchers:
-            self.destroy_subscription(self.inputs.pop())
+        if self.inputs and not watchers:
+            self.destroy_client(self.rerank)
+            self.request = None
+            while self.inputs:
+                self.destroy_subscription(self.inputs.pop())
         if watchers and not self.inputs:
+            self.rerank = self.create_client(Rerank, "vpr/rerank")
             topics = {"vpr/keyframe/image": Image}
             if local := self.map.local_technique(list(self.map.techniques)):
                 topics[f"vpr/scores/{local}"] = Scores

@@ -29,7 +29,7 @@ def write_bag(source: Source, out: Path, rate: float = 10.0, storage: str = "mca
     store = get_typestore(Stores.ROS2_HUMBLE)
     connections: dict[str, Any] = {}
 
-    def new(kind: str, *fields: object) -> Any:
+    def new(kind: str, *fields: Any) -> Any:
         return store.types[kind.replace("/", "/msg/")](*fields)
 
     def pose_message(pose: Pose) -> Any:

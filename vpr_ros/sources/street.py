@@ -20,24 +20,26 @@ WORDS = ("CAFE", "BOOKS", "HOTEL", "BANK", "SHOES", "PIZZA", "BIKES", "POST", "T
 
 
 class Street:
-    """Two rows of houses along the x axis, which the camera passes looking ahead and to the left."""
+    """Two rows of houses along the x axis. The camera looks ahead and to the left."""
 
     def __init__(self, length: float, seed: int = 0) -> None:
         rng = np.random.default_rng(seed)
         self.walls = [_houses(length + 2 * SIGHT, rng) for _ in range(2)]
 
     def view(self, x: float, y: float = 0.0, dusk: bool = False) -> Array:
-        column, row = np.meshgrid(np.arange(WIDTH) - WIDTH / 2, np.arange(HEIGHT) - 0.62 * HEIGHT)
+        column = np.arange(WIDTH, dtype=np.float32) - WIDTH / 2
+        row = np.arange(HEIGHT, dtype=np.float32)[:, None] - 0.62 * HEIGHT
         ahead, left, up = 0.87 + 0.5 * column / FOCAL, 0.5 - 0.87 * column / FOCAL, -row / FOCAL
         reach = np.minimum((np.sign(left) * HALF_WIDTH - y) / (left + 1e-9), 1e3)
         along, height = x + reach * ahead, EYE + reach * up
-        u, v = (along * TEXELS).astype(np.float32), ((WALL - height) * TEXELS).astype(np.float32)
+        u = np.zeros((HEIGHT, WIDTH), np.float32) + np.float32(along * TEXELS)
+        v = ((WALL - height) * TEXELS).astype(np.float32)
         start = max(0, int(x * TEXELS))
-        sides = [
+        near, far = (
             cv2.remap(wall[dusk][:, start : start + 2000], u - start, v, cv2.INTER_LINEAR)
             for wall in self.walls
-        ]
-        image = np.where((left > 0)[..., None], *sides).astype(np.float32)
+        )
+        image = np.where((left > 0)[:, None], near, far).astype(np.float32)
         sky = np.array((90, 60, 70) if dusk else (240, 215, 180), np.float32)
         image[(image.sum(2) == 0) | (reach > SIGHT)] = sky
         image[(height < 0) & (up < 0)] = 35 if dusk else 110
@@ -55,7 +57,7 @@ class Street:
 
 def _houses(length: float, rng: np.random.Generator) -> tuple[Array, Array]:
     """One side of the street, by day and at dusk. Black is sky."""
-    day = np.zeros((WALL * TEXELS, int(length * TEXELS), 3), np.uint8)
+    day: Array = np.zeros((WALL * TEXELS, int(length * TEXELS), 3), np.uint8)
     lit, start = np.zeros_like(day), 0
 
     def colour() -> list[int]:

@@ -25,6 +25,7 @@ class Technique(ABC, Generic[S]):
     Config: ClassVar[type[Settings]] = Settings
     index: ClassVar[type[Index]] = CosineIndex
     samples: ClassVar[int] = 512  # the most images that `fit` is given
+    heavy: ClassVar[bool] = True  # whether its work in torch is worth several threads
     size: Size = (640, 480)  # a larger image would be of no use
     weights = ""  # a fingerprint of files that the map does not hold
     origin = "no weights"  # for `vpr map info`

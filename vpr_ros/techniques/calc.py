@@ -56,7 +56,7 @@ class Calc(Technique[CalcSettings]):
         return Description(self.encoder(_as_batch([features], self.device))[0])
 
 
-def train(greys: Sequence[Array], steps: int, device: torch.device) -> nn.Module:
+def train(greys: Sequence[Array], steps: int, device: torch.device) -> nn.Sequential:
     rng = np.random.default_rng(0)
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)

@@ -22,6 +22,7 @@ class HogSettings(Settings):
 
 class Hog(Technique[HogSettings]):
     Config = HogSettings
+    heavy = False
 
     def __init__(self, settings: HogSettings, compute: Compute) -> None:
         super().__init__(settings, compute)

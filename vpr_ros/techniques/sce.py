@@ -31,6 +31,7 @@ class SceSettings(Settings):
 
 class Sce(Technique[SceSettings]):
     Config = SceSettings
+    heavy = False  # ONNX Runtime has threads of its own
 
     def __init__(self, settings: SceSettings, compute: Compute) -> None:
         super().__init__(settings, compute)

@@ -19,13 +19,13 @@ def another_view(image: Array, rng: np.random.Generator) -> Array:
 
 
 def another_day(image: Array, rng: np.random.Generator) -> Array:
-    light = image.astype(np.float32) / 255
+    light: Array = image.astype(np.float32) / 255
     light = (_night if rng.random() < 0.6 else _weather)(light, rng)
     light = light * rng.uniform(0.8, 1.2, 3).astype(np.float32)  # white balance
     if rng.random() < 0.4:
         light = np.repeat(images.grey(light)[..., None], 3, axis=2)
     light = cv2.GaussianBlur(light, (0, 0), rng.uniform(0.1, 1.2))
-    light += rng.uniform(0, 0.03) * rng.standard_normal((*light.shape[:2], 1), np.float32)
+    light = light + rng.uniform(0, 0.03) * rng.standard_normal((*light.shape[:2], 1), np.float32)
     return (255 * light.clip(0, 1)).astype(np.uint8)
 
 
