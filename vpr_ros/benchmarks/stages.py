@@ -21,6 +21,7 @@ from vpr_ros.matching.base import MatchSettings
 from vpr_ros.matching.registry import create_matcher
 from vpr_ros.matching.route import Route
 from vpr_ros.networks.hardware import claim
+from vpr_ros.settings import cores
 from vpr_ros.sources.frames import Source
 from vpr_ros.sources.opening import open_source
 from vpr_ros.techniques import registry
@@ -112,9 +113,11 @@ def folders(shop: Workshop) -> Iterator[Row]:
     yield Row(
         "localising a folder", ours, "ms", "frame by frame", per_frame(one_by_one, shop.query)
     )
-    build = partial(build_map, out=shop.scratch / "timed", compute=shop.compute)
-    ours, theirs = (per_frame(work, shop.reference) for work in (build, one_by_one))
-    yield Row("building a map", ours, "ms", "localising frame by frame", theirs)
+    build = partial(build_map, out=shop.scratch / "timed", force=True)
+    all_on_one = shop.compute.model_copy(update={"threads": cores()})
+    computes = shop.compute, all_on_one
+    ours, theirs = (per_frame(partial(build, compute=c), shop.reference) for c in computes)
+    yield Row("building a map", ours, "ms", "frame by frame", theirs)
 
 
 def commands(shop: Workshop) -> Iterator[Row]:

@@ -14,7 +14,7 @@ from vpr_ros.maps.map import Map
 from vpr_ros.maps.writer import Recording, create_database, require_free
 from vpr_ros.parallel import ordered_map
 from vpr_ros.progress import progress
-from vpr_ros.settings import Compute, Sections, cores
+from vpr_ros.settings import Compute, Sections
 from vpr_ros.sources.frames import Source
 from vpr_ros.techniques import registry
 
@@ -35,7 +35,7 @@ def build_map(
     with _staging(out) as folder:
         indexer = _indexer(recipe, compute)
         database = create_database(folder, recipe)
-        _record(database, source)
+        _record(database, source, indexer.each.workers)
         with locks.indexing(folder):
             indexer.run(database)
         if replacing:
@@ -62,7 +62,7 @@ def update_map(
         }
         indexer = _indexer(recipe, compute)
         if source:
-            _record(database, source)
+            _record(database, source, indexer.each.workers)
         indexer.run(database)
     return Map(folder)
 
@@ -73,8 +73,8 @@ def _indexer(recipe: Sections, compute: Compute | None) -> "Indexer":
     return Indexer(recipe, compute or Compute())
 
 
-def _record(database: Database, source: Source) -> None:
-    encoded = ordered_map(lambda f: (f, encode_keyframe(f.load())), source.frames, cores())
+def _record(database: Database, source: Source, workers: int) -> None:
+    encoded = ordered_map(lambda f: (f, encode_keyframe(f.load())), source.frames, workers)
     with database.transaction():
         recording = Recording(database, source.name, source.frame_id)
         places = [recording.add(*item) for item in progress(encoded, "reading", source.count)]

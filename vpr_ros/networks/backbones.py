@@ -11,7 +11,7 @@ from vpr_ros.networks.cct import Cct
 from vpr_ros.networks.dinov2 import TAPS, Dinov2
 from vpr_ros.networks.weights import load_into, read_tensors
 
-REVISION = 1  # part of the name of a cached export: raise it when a forward pass changes
+REVISION = 2  # part of the name of a cached export: raise it when a forward pass changes
 
 
 @dataclass(frozen=True)

@@ -64,5 +64,7 @@ class Head(nn.Module):
         variance, axes = torch.linalg.eigh(points.T @ points / len(points))
         variance, axes = variance[-CHANNELS:], axes[:, -CHANNELS:]
         self.projection.weight.copy_(axes.T * (variance[:, None].abs() + 1e-7).rsqrt())
+        # Its scale does not change the result, but it does change how fast it learns.
+        self.projection.weight.mul_(0.1 / self.projection.weight.std())
         whitened = F.normalize(self.projection(points), dim=-1)
         self.mal.centres.copy_(kmeans(whitened, len(self.mal.centres)))

@@ -18,6 +18,7 @@ from torch import Tensor, nn
 
 from vpr_ros.arrays import Array
 from vpr_ros.images import Size
+from vpr_ros.networks.equalize import equalize
 from vpr_ros.networks.hardware import claim, has_bfloat16, has_int8
 from vpr_ros.settings import Compute
 
@@ -81,6 +82,8 @@ def _export(module: nn.Module, size: Size, int8: bool, file: Path) -> None:
     import onnx
     from onnxruntime.quantization import QuantType, quantize_dynamic
 
+    if int8:
+        equalize(module, size)
     logging.disable(logging.WARNING)  # both tools are full of advice for their own developers
     try:
         with warnings.catch_warnings(), torch.no_grad():

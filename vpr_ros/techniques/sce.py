@@ -64,9 +64,10 @@ class Sce(Technique[SceSettings]):
             load_into(head, tensors, file)
         else:
             head.fit([tokens.cpu() for tokens in samples])
-        state = as_arrays(head.learned())
+        head.restore(learned := head.learned())
+        state = as_arrays(learned)
         head.to(self.device)
-        vectors = torch.cat([head(tokens[None].float())[0] for tokens in samples])
+        vectors = torch.cat([head.describe(head.embed(tokens[None].float())) for tokens in samples])
         return {f"head.{name}": array for name, array in state.items()} | Whitening.fit(vectors, 0)
 
     def load(self, state: Arrays) -> None:
