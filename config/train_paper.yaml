@@ -11,5 +11,5 @@ train:
   patience: 3
   # The paper gives none of these.
   epochs: 30
-  anchors: 2000
+  steps: 300
   margin: 0.1

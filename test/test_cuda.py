@@ -42,8 +42,8 @@ def test_a_head_trained_in_mixed_precision_works_on_a_cpu(day, dusk, tmp_path):
         file := tmp_path / "h.safetensors",
         "--epochs",
         2,
-        "--anchors",
-        48,
+        "--steps",
+        4,
         "--device",
         "cuda",
     )

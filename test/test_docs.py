@@ -22,7 +22,9 @@ def test_the_parameter_file_holds_the_defaults():
 
 
 def test_rviz_shows_topics_of_the_reference():
-    displays = yaml.safe_load((ROOT / "config" / "vpr.rviz").read_text())["Visualization Manager"]["Displays"]
+    displays = yaml.safe_load((ROOT / "config" / "vpr.rviz").read_text())["Visualization Manager"][
+        "Displays"
+    ]
     reference = (ROOT / "docs" / "reference.md").read_text()
     for display in displays:
         kind = display["Class"].partition("/")[2]

@@ -13,7 +13,7 @@ from vpr_ros.sources.folder import image_files
 from vpr_ros.training.examples import Examples
 from vpr_ros.training.settings import TrainSettings
 
-SHORT = ["--epochs", "3", "--rerank-epochs", "1", "--anchors", "36", "--views", "2"]
+SHORT = ["--epochs", "3", "--rerank-epochs", "1", "--steps", "4", "--views", "2"]
 
 
 @pytest.fixture(scope="module")
@@ -58,6 +58,8 @@ def test_no_epochs_give_the_training_free_model(day, dusk, tmp_path):
         file := tmp_path / "h.safetensors",
         "--epochs",
         0,
+        "--clusters",
+        64,
         "--rerank-epochs",
         0,
     )

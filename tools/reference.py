@@ -12,12 +12,16 @@ FILE = Path(__file__).parents[1] / "docs" / "reference.md"
 MARK = "<!-- tools/reference.py writes the rest. -->\n"
 
 
-def table(title: str, column: str, owners: dict[str, type[Settings]], skip: set[str]) -> Iterator[str]:
+def table(
+    title: str, column: str, owners: dict[str, type[Settings]], skip: set[str]
+) -> Iterator[str]:
     rows: dict[str, list[str]] = {}
     for owner, kind in owners.items():
         for name, field in kind.model_fields.items():
             joint = ", " if isinstance(field.default, str) else " to "
-            default = str(field.default).lower() if isinstance(field.default, bool) else field.default
+            default = (
+                str(field.default).lower() if isinstance(field.default, bool) else field.default
+            )
             cells = [f"`{name}`", default, joint.join(map(str, limits(field))), field.description]
             if name not in skip:
                 rows.setdefault(" | ".join(map(str, cells)), []).append(owner)
@@ -30,7 +34,12 @@ def page() -> str:
     techniques = {name: available()[name].load().Config for name in BUILT_IN}
     lines = [
         *table("Parameters", "Nodes", NODES, set()),
-        *table("Further launch arguments", "Launch files", {"localize": Localize, "record": Record}, parameters),
+        *table(
+            "Further launch arguments",
+            "Launch files",
+            {"localize": Localize, "record": Record},
+            parameters,
+        ),
         *table("Technique settings", "Techniques", techniques, set()),
     ]
     return FILE.read_text().partition(MARK)[0] + MARK + "\n".join(lines) + "\n"

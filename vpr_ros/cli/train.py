@@ -29,7 +29,7 @@ def train(sources: tuple[Path, ...], out: Path, **values: Any) -> None:
     from vpr_ros.training import cluster
     from vpr_ros.training.trainer import Trainer
 
-    model = SceSettings.parse(sections.get("sce", {}), "sce.")
+    model = SceSettings.parse({"clusters": settings.clusters} | sections.get("sce", {}), "sce.")
     with cluster.joined():
         Trainer(sources, out, settings, model, Compute.pick(values), click.echo).run()
     click.echo(f"use it with: vpr map build SOURCE --out MAP --set sce.checkpoint={out}")

@@ -26,7 +26,7 @@ class SceSettings(Settings):
     )
     weights: str = Field("", description="The backbone's weights; empty is the published file.")
     checkpoint: str = Field("", description="A file from `vpr train`; empty is training-free.")
-    clusters: int = Field(64, ge=1, le=256, description="Clusters of the VLAD.")
+    clusters: int = Field(64, ge=1, le=256, description="Of the VLAD; a checkpoint has its own.")
 
 
 class Sce(Technique[SceSettings]):
@@ -46,8 +46,8 @@ class Sce(Technique[SceSettings]):
         key = f"{settings.backbone}-{self.weights}-{REVISION}"
         self.run = accelerate(lambda: backbone.load(file), key, self.size, compute)
 
-    def new_head(self) -> Head:
-        head = Head(self.backbone.channels, self.backbone.grid, self.settings.clusters)
+    def new_head(self, clusters: int) -> Head:
+        head = Head(self.backbone.channels, self.backbone.grid, clusters)
         return head.requires_grad_(False).eval()
 
     @torch.no_grad()
@@ -55,15 +55,16 @@ class Sce(Technique[SceSettings]):
         return self.run(as_batch(images.resize(image, self.size), self.device))[0].half()
 
     def fit(self, samples: Sequence[Tensor]) -> Arrays:
-        head = self.new_head()
         if self.settings.checkpoint:
             file = locate(self.settings.checkpoint, "sce.checkpoint")
             tensors = read_tensors(file)
             if bytes(tensors.get("backbone", torch.empty(0)).tolist()).decode() != self.weights:
                 raise VprError(f"{file} was not made by `vpr train` with these backbone weights")
-            load_into(head, tensors, file)
+            load_into(head := self.new_head(len(tensors.get("mal.centres", [0]))), tensors, file)
         else:
-            head.fit([tokens.cpu() for tokens in samples])
+            (head := self.new_head(self.settings.clusters)).fit(
+                [tokens.cpu() for tokens in samples]
+            )
         head.restore(learned := head.learned())
         state = as_arrays(learned)
         head.to(self.device)
@@ -71,7 +72,7 @@ class Sce(Technique[SceSettings]):
         return {f"head.{name}": array for name, array in state.items()} | Whitening.fit(vectors, 0)
 
     def load(self, state: Arrays) -> None:
-        self.head = self.new_head()
+        self.head = self.new_head(len(state["head.mal.centres"]))
         learned = {k.removeprefix("head."): v for k, v in state.items() if k.startswith("head.")}
         self.head.restore(as_tensors(learned))
         self.head.to(self.device)

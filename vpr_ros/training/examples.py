@@ -20,6 +20,7 @@ from vpr_ros.sources.options import Spacing
 
 # Every position is scaled so that the same place is within SAME and another is beyond OTHER.
 SAME, OTHER = 1.0, 2.5
+REACH = 4.0  # of a neighbourhood
 GEOTAG_UNIT = 10.0  # metres, so that these are the usual 10 and 25
 MAX_TURN = np.radians(40)
 HELD_OUT = 6  # one stretch in so many validates
@@ -64,6 +65,13 @@ class Examples:
         facing = np.cos(self.headings[near] - self.headings[anchor]) >= np.cos(MAX_TURN)
         others = near[facing & ((near != anchor) | self.routes[anchor])]
         return others if len(others) else np.array([anchor])
+
+    def around(self, centre: int, count: int, rng: np.random.Generator) -> Array:
+        """An example, one of its positives, and a random few of the others near it."""
+        near = self.tree.query_ball_point(self.points[centre], REACH, return_sorted=True)
+        return np.append(
+            rng.permutation(near)[:count], [centre, rng.choice(self.positives(centre))]
+        )
 
     def distances(self, anchors: Array, others: Array) -> Array:
         return np.linalg.norm(self.points[anchors, None] - self.points[others], axis=2)

@@ -19,10 +19,10 @@ class GlobalStage(nn.Module):
     def trained(self) -> list[nn.Module]:
         return [self.head.projection, self.head.mal, self.head.sce]
 
-    def forward(self, queries: Tensor, references: Tensor, pairs: Tensor) -> Tensor:
-        """The score of query i with each of the references `pairs[i]`."""
+    def forward(self, queries: Tensor, references: Tensor) -> Tensor:
+        """The score of each query with each reference."""
         first, second = (self.head.describe(self.head.embed(x)) for x in (queries, references))
-        return (first @ second.T).gather(1, pairs)
+        return first @ second.T
 
 
 class RerankStage(GlobalStage):
@@ -31,13 +31,12 @@ class RerankStage(GlobalStage):
     def trained(self) -> list[nn.Module]:
         return [self.head.ncgm]
 
-    def forward(self, queries: Tensor, references: Tensor, pairs: Tensor) -> Tensor:
+    def forward(self, queries: Tensor, references: Tensor) -> Tensor:
         """NCGM's score, with the gradient flowing through the similarities of its matches."""
         first, second = (self.head.ncgm(self.head.embed(x)) for x in (queries, references))
-        scores = []
-        for query, candidates in zip(first, second[pairs], strict=True):
-            matches = consensus.correspond(*map(consensus.quantize, (query, candidates)))
-            partners = torch.take_along_dim(candidates, matches.partner[..., None], dim=1)
-            soft = matches._replace(similarity=(partners * query).sum(2))
-            scores.append(consensus.strength(soft).mean(1))
+        codes, scores = consensus.quantize(second), []
+        for query in first:
+            matches = consensus.correspond(consensus.quantize(query), codes)
+            similarity = (second @ query.T).gather(1, matches.partner[:, None])[:, 0]
+            scores.append(consensus.strength(matches._replace(similarity=similarity)).mean(1))
         return torch.stack(scores)

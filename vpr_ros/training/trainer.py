@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -17,12 +16,12 @@ from vpr_ros.techniques.sce import Sce, SceSettings
 from vpr_ros.training import cluster
 from vpr_ros.training.checkpoint import State, save_tensors, snapshot
 from vpr_ros.training.examples import Examples
-from vpr_ros.training.mining import POSITIVES, Triplet, mine
+from vpr_ros.training.mining import Batch, mine
 from vpr_ros.training.settings import TrainSettings
 from vpr_ros.training.stages import GlobalStage, RerankStage
 from vpr_ros.training.tokens import Tokens
 
-VALIDATION = 200  # triplets
+VALIDATION = 15  # batches
 
 
 class Trainer:
@@ -49,7 +48,7 @@ class Trainer:
 
     def run(self) -> None:
         self.state = cluster.from_leader(self._start)
-        self.head = self.sce.new_head().to(self.device)
+        self.head = self.sce.new_head(len(self.state.groups["head"]["mal.centres"])).to(self.device)
         position, settings = self.state.position, self.settings
         plan = [(GlobalStage, settings.epochs), (RerankStage, settings.rerank_epochs)]
         for kind, epochs in plan[position.stage :]:
@@ -94,12 +93,10 @@ class Trainer:
 
         while position.epoch < epochs and position.stale < settings.patience:
             optimizer.param_groups[0]["lr"] = self._learning_rate()
-            rng = np.random.default_rng(
-                [settings.seed, position.stage, position.epoch, cluster.rank()]
-            )
+            seed = [settings.seed, position.stage, position.epoch, cluster.rank()]
             among = self.examples.training
-            triplets = mine(self.head, self.tokens, among, settings.anchors, settings.views, rng)
-            for loss in self._losses(model, stage.scale, triplets):
+            batches = mine(self.head, self.tokens, among, settings.steps, settings, seed)
+            for loss in self._losses(model, stage.scale, batches):
                 optimizer.zero_grad()
                 scaler.scale(loss).backward()
                 scaler.step(optimizer)
@@ -129,18 +126,16 @@ class Trainer:
 
     @torch.no_grad()
     def _validate(self, stage: GlobalStage) -> float:
-        among, rng = self.examples.validation, np.random.default_rng(self.settings.seed)
-        count = min(VALIDATION, self.settings.anchors)
-        triplets = mine(self.head, self.tokens, among, count, self.settings.views, rng)
-        return float(torch.stack(list(self._losses(stage, stage.scale, triplets))).mean())
+        settings, among = self.settings, self.examples.validation
+        steps = min(VALIDATION, settings.steps)
+        batches = mine(self.head, self.tokens, among, steps, settings, [settings.seed])
+        return float(torch.stack(list(self._losses(stage, stage.scale, batches))).mean())
 
-    def _losses(self, model: nn.Module, scale: float, triplets: list[Triplet]) -> Iterator[Tensor]:
-        size = self.settings.batch
-        for start in progress(range(0, len(triplets), size), "training", unit="step"):
-            anchors, references = zip(*triplets[start : start + size], strict=True)
-            distinct, pairs = torch.tensor(references).unique(return_inverse=True)
-            inputs = self.tokens(anchors), self.tokens((index, 0) for index in distinct.tolist())
+    def _losses(self, model: nn.Module, scale: float, batches: list[Batch]) -> Iterator[Tensor]:
+        """The triplet loss of each positive against its anchor's hardest negative."""
+        for anchors, references, *relations in progress(batches, "training", unit="step"):
+            positive, negative = (torch.from_numpy(r).to(self.device) for r in relations)
             with torch.autocast(self.device.type, enabled=self.device.type == "cuda"):
-                scores = model(*inputs, pairs.to(self.device)).float() / scale
-            hardest = scores[:, POSITIVES:].amax(1, keepdim=True)
-            yield (self.settings.margin + hardest - scores[:, :POSITIVES]).relu().mean()
+                scores = model(self.tokens(anchors), self.tokens(references)).float() / scale
+            hardest = scores.masked_fill(~negative, -torch.inf).amax(1, keepdim=True)
+            yield (self.settings.margin + hardest - scores).relu()[positive].mean()
