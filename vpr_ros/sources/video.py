@@ -11,12 +11,12 @@ from vpr_ros.errors import VprError, blaming
 from vpr_ros.images import check_size
 from vpr_ros.sources.frames import Frame, Source
 
-os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # faults are reported below, in one line
-cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
+# Faults are reported below, in one line.
+os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
 
 
 def read_video(file: Path) -> Source:
-    video = cv2.VideoCapture(str(file.resolve()), cv2.CAP_FFMPEG)
+    video = cv2.VideoCapture(str(file.resolve()))
     if not video.isOpened():
         raise VprError(f"{file} is not a folder of images, a bag or a readable video")
     with blaming(file):

@@ -6,7 +6,7 @@ from vpr_ros.settings import Settings
 
 
 class TrainSettings(Settings):
-    epochs: int = Field(6, ge=0, le=1000, description="Most epochs of the global stage.")
+    epochs: int = Field(4, ge=0, le=1000, description="Most epochs of the global stage.")
     learning_rate: float = Field(3e-4, gt=0, le=1, description="Adam's, in the global stage.")
     decay: float = Field(0.65, gt=0, le=1, description="The factor by which that rate falls.")
     decay_epochs: int = Field(1, ge=1, le=1000, description="Epochs between two falls.")
@@ -22,5 +22,5 @@ class TrainSettings(Settings):
     )
     steps: int = Field(50, ge=1, le=3000, description="Steps in an epoch.")
     batch: int = Field(14, ge=1, le=33, description="Anchors in a step, in each process.")
-    views: int = Field(12, ge=1, le=1000, description="Augmented views of each place of a route.")
+    views: int = Field(10, ge=1, le=1000, description="Augmented views of each place of a route.")
     seed: int = Field(0, ge=0, le=2**31, description="Of every random choice.")
