@@ -83,6 +83,7 @@ def test_reranking_does_not_hurt_under_crops_and_warps(data, gardens_map):
             Frame("", v.view) for v in views
         )
         recalls.append(np.mean([abs(match.place - i) <= 2 for i, (_, match) in enumerate(matches)]))
+    print(recalls)
     assert recalls[1] >= recalls[0]
 
 

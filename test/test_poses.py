@@ -76,6 +76,7 @@ def test_every_form_gives_the_same_poses(name, tmp_path):
         (CLEAN + "é 0.png,9,9,0\n", "line 5: a second pose"),
         (CLEAN.replace(",1\n", ",90\n"), "line 4: a yaw is in radians"),
         ("1,2,3\n4,5,6\n7,8,9\n", "line 1: cannot tell what these 3 columns hold"),
+        ("x,y,yaw\n1,2,\n3,4,\n", "line 2: no value in the column 'yaw'"),
         ("x,y\n1,2\n3,4\n", "2 poses for 3 frames"),
         ("5 0 0 0 0 0 0 1\n6 0 0 0 0 0 0 1\n", "do not overlap"),
         ("5 0 0 0 0 0 0 3\n", "line 1: the quaternion"),

@@ -61,10 +61,12 @@ def name_key(name: str) -> str:
 def _columns(table: Table, file: Path) -> Columns:
     first = table.rows[0]
     columns: Columns = {}
-    for index, title in enumerate(table.header[: len(first.cells)]):
+    for index, title in enumerate(table.header):
         name = MEANINGS.get(re.sub(r"[\[(].*|[\W_]", "", title))
         if name == "yaw" and re.search("deg|°", title):
             name = "degrees"
+        if name and index >= len(first.cells):
+            raise VprError(f"{first.where}: no value in the column '{title}'")
         if name:
             columns.setdefault(name, index)
     named = not is_number(first.cells[0])
