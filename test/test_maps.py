@@ -79,6 +79,12 @@ def test_a_damaged_file_is_refused(own_map, pattern, damage):
         assert f"{PLACES} places" in vpr("map", "update", own_map)
 
 
+def test_settings_of_an_update_outlive_it(own_map, dusk):
+    vpr("map", "update", own_map, "--set", "hog.published=true")
+    vpr("map", "extend", own_map, dusk)
+    assert Map(own_map).arrays("hog")["codes"].shape == (2 * PLACES, 35721)
+
+
 def test_a_second_writer_is_refused(own_map, day):
     with locks.writing(own_map):
         assert "another process" in refusal("map", "extend", own_map, day)

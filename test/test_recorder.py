@@ -70,7 +70,7 @@ def test_two_launches_lead_from_nothing_to_a_relocaliser(street, tmp_path):
 
 
 def test_tf_poses_survive_kill_9_and_a_second_recording_extends_the_map(street, tmp_path):
-    from tf2_msgs.msg import TFMessage
+    TFMessage = pytest.importorskip("tf2_msgs.msg").TFMessage
 
     with recording(map := tmp_path / "map") as robot:
         tf, static = (

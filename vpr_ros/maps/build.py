@@ -56,6 +56,8 @@ def update_map(
     database = Database(folder := Path(path).expanduser(), writable=True)
     with locks.writing(folder), locks.indexing(folder):
         stored, sections = database.get("recipe"), sections or {}
+        if manifest := database.get("manifest"):  # an earlier update may have changed the settings
+            stored = {name: built["settings"] for name, built in manifest["techniques"].items()}
         recipe = {
             name: registry.without_code(settings) | sections.get(name, {})
             for name, settings in stored.items()

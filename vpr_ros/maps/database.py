@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import threading
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -41,7 +42,7 @@ class Place:
 
 class Database:
     def __init__(self, folder: Path, writable: bool = False, create: bool = False) -> None:
-        self.folder = folder
+        self.folder, self.lock = folder, threading.Lock()  # decoding threads share the connection
         if not create and not (folder / FILE).is_file():
             raise VprError(f"no map at {folder}; make one with `vpr map build`")
         with self._faults():
@@ -56,7 +57,7 @@ class Database:
             raise VprError(f"the map {folder} has the newer format {version}; upgrade vpr_ros")
 
     def execute(self, statement: str, *values: object) -> list[Any]:
-        with self._faults():
+        with self.lock, self._faults():
             return self.connection.execute(statement, values).fetchall()
 
     @contextmanager

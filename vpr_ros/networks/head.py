@@ -16,7 +16,6 @@ from vpr_ros.networks.ncgm import PatchEncoder
 from vpr_ros.networks.spatial_channel import SpatialChannelEmbedding
 from vpr_ros.networks.vlad import MAX_POINTS, kmeans, subsample
 
-
 FITTED = {"projection.weight", "mal.centres"}
 
 
