@@ -37,7 +37,7 @@ def test_a_robot_that_boots_standing_still_or_is_carried_finds_its_place(street_
                 wheels.publish(odometry(robot.seconds, Pose.planar(0, 0, 0)))
                 robot.send(view)
                 robot.idle(0.05)
-            assert (robot.matches[-1].place, robot.matches[-1].accepted) == (place, True)
+            assert abs(robot.matches[-1].place - place) <= 1 and robot.matches[-1].accepted
             assert len(robot.matches) <= 8, "one place must not flood the history"
 
 

@@ -167,7 +167,7 @@ def test_switching_stays_under_the_folder_and_odometry_frames_give_no_initialpos
 
 
 def test_the_rerank_service_serves_other_clients(street_map, street):
-    image = image_message(street.view(12 * STEP, 0.4, dusk=True), header(1))
+    image = image_message(street.view(12 * STEP, dusk=True), header(1))
     with localizing(street_map, only="rerank") as robot:
         reply = robot.call(Rerank, "vpr/rerank", image=image, explain=2)
         assert reply.success and reply.places[0] == 12 and len(reply.places) == PLACES

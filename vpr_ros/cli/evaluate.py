@@ -62,10 +62,10 @@ def evaluate(reference: Path | None, query: Path | None, **values: Any) -> None:
     with TemporaryDirectory() as scratch:
         if reference and query:
             run = _observe(reference, query, Path(scratch, "map"), settings, values)
-            if rule.truth and reference.resolve() == query.resolve():
+            if looping := (rule.truth or rule.radius) and reference.resolve() == query.resolve():
                 traverse.hide_recent(run, rule.recent)
         else:
-            run = traverse.from_matrices(list(values["scores"]))
+            run, looping = traverse.from_matrices(list(values["scores"])), False
         chosen = methods.choose(run, matchers, values["paper_table"], settings)
         if file := values["submission"]:
             methods.write_submission(
@@ -76,6 +76,8 @@ def evaluate(reference: Path | None, query: Path | None, **values: Any) -> None:
         if values["query_poses"] and not rule.model_fields_set:
             rule = TruthOptions.parse({"radius": 25})
         right = truth.ground_truth(run, rule)
+        if looping:
+            right = [places[places <= i - rule.recent] for i, places in enumerate(right)]
         results = [methods.measure(run, method, right) for method in chosen]
 
         rows = [{"method": result.method.name, **result.figures} for result in results]

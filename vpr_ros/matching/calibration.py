@@ -44,7 +44,7 @@ def judge(signs: Signs, confirmed: bool, mode: str, heads: Heads | None = None) 
     heads = heads or WEIGHTS[mode]
     right, safe = (np.array([heads["right"], heads["safe"]]) @ (*signs, 1)).tolist()
     least = min(MIN_SAFE.values()) if signs.unrivalled > UNMISTAKABLE else MIN_SAFE[mode]
-    return Verdict(right, safe, confirmed and right >= 0 and safe >= least)
+    return Verdict(right, safe, bool(confirmed) and right >= 0 and safe >= least)
 
 
 def log_odds(probability: float) -> float:

@@ -29,7 +29,7 @@ class Witness:
         `evidence` and the log of `consensus` are given for each spot of the beliefs.
         """
         route, twins = self.route, self.route.twins[spot]
-        visits = route.line[np.append(twins[twins >= 0], spot)]
+        visits = route.line[[spot, *twins[twins >= 0]]]
         distance = np.abs(route.line[posterior.spots] - visits[:, None]).min(0)
         close, far = distance <= 2, distance > 5
         here, rival = _squash(evidence[close].max()), _squash(evidence[far].max(initial=2))

@@ -170,6 +170,8 @@ class MusicNode(MapNode[MusicParameters]):
             self.status.ready = True
             self.announcer.publish(self.status)
             self.get_logger().info(f"localising on {self.map.path}, {len(self.map)} places")
+            if self.map.pending:
+                self.warn(f"{self.map.pending} more places await `vpr map update`")
 
     def leave_out(self, name: str) -> None:
         if name not in self.left_out:
