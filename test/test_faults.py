@@ -18,7 +18,8 @@ from std_msgs.msg import String
 from vpr_ros import images
 from vpr_ros.geometry import Pose
 from vpr_ros.nodes import graph, processes
-from vpr_ros.nodes.conversions import image_message, nanoseconds
+from vpr_ros.nodes.conversions import image_message
+from vpr_ros.sources.messages import from_time
 
 pytestmark = pytest.mark.usefixtures("dds")
 
@@ -129,7 +130,7 @@ def test_a_fast_best_effort_1080p_camera_is_dropped_not_queued(street_map, day_i
             camera.publish(frames[index % 8])
             robot.idle(1 / 30)
         robot.wait(lambda: int(robot.health["/keyframe"]["dropped"]) > 0)
-    seen = np.array([nanoseconds(match.header.stamp) // 10**9 for match in robot.matches])
+    seen = np.array([from_time(match.header.stamp) // 10**9 for match in robot.matches])
     assert len(seen) > 20 and seen[-1] > 110 and ((seen > 61) & (seen < 74)).sum() <= 2
 
 

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from vpr_ros import images
+from vpr_ros.arrays import Array
 from vpr_ros.errors import VprError
 
 FILE = "map.db"
@@ -105,6 +107,9 @@ class Database:
         for (data,) in self.execute("SELECT data FROM images WHERE place = ?", place):
             return bytes(data)
         raise self.damaged(f"place {place} has no image")
+
+    def pixels(self, place: int) -> Array:
+        return images.decode(self.image(place))
 
     def damaged(self, cause: object) -> VprError:
         return VprError(f"the map {self.folder} is damaged: {cause}")

@@ -66,7 +66,7 @@ class Indexer:
         publish(database, writer, self.size, built)
 
     def _image(self, place: int) -> Array:
-        return images.shrink(images.decode(self.database.image(place)), self.size)
+        return images.shrink(self.database.pixels(place), self.size)
 
     def _fit(self) -> dict[int, Features]:
         """Fit each technique to a sample, and return its features, which are needed again."""

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any, TypedDict
 
-from vpr_ros import images
 from vpr_ros.arrays import Array, Arrays
 from vpr_ros.errors import VprError, unknown
 from vpr_ros.maps import arrays
@@ -81,4 +80,4 @@ class Map:
         return self.database.places(0, len(self))
 
     def image(self, index: int) -> Array:
-        return images.decode(self.database.image(index))
+        return self.database.pixels(index)

@@ -71,7 +71,7 @@ def _spots(database: Database) -> Iterator[tuple[int, int, Array]]:
     """The first place, the recording and the position of each spot. A stop is one spot."""
 
     def look(index: int) -> tuple[Place, Array]:
-        picture = images.thumbnail(images.decode(database.image(index)))
+        picture = images.thumbnail(database.pixels(index))
         return database.places(index, index + 1)[0], picture
 
     anchor: tuple[Place, Array] | None = None

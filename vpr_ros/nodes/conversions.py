@@ -20,10 +20,6 @@ def time_message(stamp: int) -> Time:
     return Time(sec=stamp // SECOND, nanosec=stamp % SECOND)
 
 
-def nanoseconds(time: Time) -> int:
-    return int(time.sec * SECOND + time.nanosec)
-
-
 def packed(values: Array, code: str) -> "array.array[float]":
     """rclpy takes an `array.array` whole, but checks anything else one value at a time."""
     return array.array(code, np.asarray(values, code).tobytes())

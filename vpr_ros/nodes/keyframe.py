@@ -15,10 +15,10 @@ from vpr_ros.geometry import Pose
 from vpr_ros.msg import Keyframe, PlaceMatch, Status
 from vpr_ros.nodes.base import LATEST, MapNode
 from vpr_ros.nodes.camera import Camera
-from vpr_ros.nodes.conversions import image_message, nanoseconds, time_message
+from vpr_ros.nodes.conversions import image_message, time_message
 from vpr_ros.nodes.parameters import KeyframeParameters
 from vpr_ros.sources.keyframes import KeyframeRule, Odometer
-from vpr_ros.sources.messages import Message, pose_values, stamp_of
+from vpr_ros.sources.messages import Message, from_time, pose_values, stamp_of
 from vpr_ros.sources.tracks import is_pose
 
 ODOMETRY_LIFE = 1.0  # seconds
@@ -66,7 +66,7 @@ class KeyframeNode(MapNode[KeyframeParameters]):
             self.advance()
 
     def on_match(self, match: PlaceMatch) -> None:
-        if nanoseconds(match.keyframe) == self.id:
+        if from_time(match.keyframe) == self.id:
             self.worked_since(self.sent)
             self.busy = False
             self.advance()
@@ -89,7 +89,7 @@ class KeyframeNode(MapNode[KeyframeParameters]):
     def consider(self, camera: Header, image: Array) -> None:
         now, (received, stamp, values) = time.monotonic(), self.odometry
         if self.params.lossless:  # the outcome must not depend on which message wins the race
-            known = stamp == nanoseconds(camera.stamp) and received > self.sent
+            known = stamp == from_time(camera.stamp) and received > self.sent
             awaited = not known and now - self.decoded_at < self.status.deadline
             if awaited and self.count_publishers(self.wheels.topic_name):
                 return
@@ -110,7 +110,7 @@ class KeyframeNode(MapNode[KeyframeParameters]):
             if self.jpeg.get_subscription_count():
                 data = array.array("B", images.encode_jpeg(image, 95))
                 self.jpeg.publish(CompressedImage(header=header, format="jpeg", data=data))
-        motion = self.odometer.step(nanoseconds(camera.stamp), pose)
+        motion = self.odometer.step(from_time(camera.stamp), pose)
         info = Keyframe(id=header.stamp, camera=camera, restarted=motion.restarted, blank=blank)
         info.travel = math.nan if motion.travel is None else min(motion.travel, 1e9)
         self.info.publish(info)

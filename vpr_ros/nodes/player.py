@@ -11,10 +11,11 @@ from vpr_ros.errors import VprError
 from vpr_ros.geometry import SECOND
 from vpr_ros.msg import PlaceMatch
 from vpr_ros.nodes.base import MATCHES, VprNode
-from vpr_ros.nodes.conversions import image_message, nanoseconds, pose_message, time_message
+from vpr_ros.nodes.conversions import image_message, pose_message, time_message
 from vpr_ros.nodes.parameters import PlayerParameters
 from vpr_ros.nodes.runner import Done
 from vpr_ros.sources.frames import Frame
+from vpr_ros.sources.messages import from_time
 from vpr_ros.sources.opening import open_source
 
 LINGER = 0.5  # seconds for the last messages to arrive
@@ -38,13 +39,13 @@ class PlayerNode(VprNode[PlayerParameters]):
 
         self.odometry = self.create_publisher(Odometry, "odom", 10) if source.has_odometry else None
         self.images = self.create_publisher(Image, "image", 10)
-        self.simulated = self.get_parameter("use_sim_time").value
-        self.clock = self.create_publisher(Clock, "/clock", 10) if self.simulated else None
+        simulated = self.get_parameter("use_sim_time").value
+        self.clock = self.create_publisher(Clock, "/clock", 10) if simulated else None
         self.create_subscription(PlaceMatch, "vpr/match", self.on_match, MATCHES)
         self.every(0.05 if params.lossless else 0.005, self.play)
 
     def on_match(self, match: PlaceMatch) -> None:
-        if match.header == self.awaited and nanoseconds(match.keyframe) > self.born:
+        if match.header == self.awaited and from_time(match.keyframe) > self.born:
             self.awaited = None
             self.play()
 

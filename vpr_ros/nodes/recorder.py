@@ -22,12 +22,11 @@ from vpr_ros.maps.database import FILE, Database
 from vpr_ros.maps.writer import Recording, create_database, require_free, set_label
 from vpr_ros.nodes.base import VprNode
 from vpr_ros.nodes.camera import Camera
-from vpr_ros.nodes.conversions import nanoseconds
 from vpr_ros.nodes.parameters import RecorderParameters
 from vpr_ros.settings import names, read_sections
 from vpr_ros.sources.frames import Frame
 from vpr_ros.sources.keyframes import KeyframeRule
-from vpr_ros.sources.messages import POSES, Message
+from vpr_ros.sources.messages import POSES, Message, from_time
 from vpr_ros.sources.tracks import Tracks
 from vpr_ros.srv import Label
 from vpr_ros.techniques.registry import recipe
@@ -92,7 +91,7 @@ class RecorderNode(VprNode[RecorderParameters]):
 
     def on_frame(self, frame: Message) -> None:
         if decoded := self.camera.read(frame):
-            stamp = nanoseconds(decoded[0].stamp) or self.get_clock().now().nanoseconds
+            stamp = from_time(decoded[0].stamp) or self.get_clock().now().nanoseconds
             image = images.fit_within(decoded[1], images.KEYFRAME_SIDE)
             self.waiting.append((now := time.monotonic(), Frame(str(stamp), image.view, stamp)))
             self.first_frame = self.first_frame or now

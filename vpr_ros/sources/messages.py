@@ -41,8 +41,12 @@ ENCODINGS = {  # bytes per value, channels, conversion to BGR
 }
 
 
+def from_time(time: Message) -> int:
+    return int(time.sec * SECOND + time.nanosec)
+
+
 def stamp_of(message: Message) -> int:
-    return int(message.header.stamp.sec * SECOND + message.header.stamp.nanosec)
+    return from_time(message.header.stamp)
 
 
 def pose_values(message: Message) -> list[float]:

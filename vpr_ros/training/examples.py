@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial import KDTree
 
-from vpr_ros import images
 from vpr_ros.arrays import Array
 from vpr_ros.errors import VprError
 from vpr_ros.maps.database import FILE, Database
@@ -81,7 +80,7 @@ def _read(path: Path) -> list[list[Example]]:
     """Groups of examples, each with coordinates of its own."""
     if (path / FILE).is_file():
         database = Database(path)
-        return [_route([partial(_stored, database, place) for place in range(len(database))])]
+        return [_route([partial(database.pixels, place) for place in range(len(database))])]
     if not path.is_dir() or is_msls(path) or image_files(path) or (path / "metadata.yaml").exists():
         source = open_source(path, spacing=Spacing())
         if source.frame_id == "utm":
@@ -100,10 +99,6 @@ def _read(path: Path) -> list[list[Example]]:
 
 def _route(loads: list[Callable[[], Array]]) -> list[Example]:
     return [Example(load, (index, 0), augmented=True) for index, load in enumerate(loads)]
-
-
-def _stored(database: Database, place: int) -> Array:
-    return images.decode(database.image(place))
 
 
 def _geotagged(frame: Frame) -> Example:
