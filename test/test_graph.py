@@ -67,6 +67,7 @@ def test_a_lossless_replay_with_odometry_gives_the_matches_of_the_command(
     expected = localize(light_map, bag, tmp_path / "r.csv")
     with localizing(light_map, bag=str(bag), lossless=True) as robot:
         robot.wait(lambda: robot.processes["player"].poll() is not None)
+        robot.wait(lambda: len(robot.matches) >= len(expected["place"]))  # discovery may lag
     assert len(expected["place"]) == len(frames) / 2
     assert_same(robot.matches, expected)
 
