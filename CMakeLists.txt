@@ -18,10 +18,24 @@ endif()
 install(DIRECTORY vpr_ros/ DESTINATION ${PYTHON_INSTALL_DIR}/${PROJECT_NAME}
   PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
-install(PROGRAMS scripts/vpr DESTINATION bin)
-install(PROGRAMS scripts/vpr DESTINATION lib/${PROJECT_NAME})
+
+# Programs run under the venv that built them, so a robot's bringup need not activate it.
+get_filename_component(python_folder "${Python3_EXECUTABLE}" DIRECTORY)
+set(programs ${PROJECT_BINARY_DIR}/programs)
+foreach(script node plan vpr)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS scripts/${script})
+  file(READ scripts/${script} text)
+  if(EXISTS "${python_folder}/../pyvenv.cfg")
+    string(REPLACE "/usr/bin/env python3" "${Python3_EXECUTABLE}" text "${text}")
+  endif()
+  # A symbolic link installs this very file, so it must have the script's permissions.
+  configure_file(scripts/${script} ${programs}/${script} COPYONLY)
+  file(WRITE ${programs}/${script} "${text}")
+endforeach()
+install(PROGRAMS ${programs}/vpr DESTINATION bin)
+install(PROGRAMS ${programs}/plan ${programs}/vpr DESTINATION lib/${PROJECT_NAME})
 foreach(node descriptor keyframe music player recorder rerank visualizer)
-  install(PROGRAMS scripts/node DESTINATION lib/${PROJECT_NAME} RENAME ${node})
+  install(PROGRAMS ${programs}/node DESTINATION lib/${PROJECT_NAME} RENAME ${node})
 endforeach()
 
 if(BUILD_TESTING)

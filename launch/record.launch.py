@@ -2,8 +2,8 @@
 
 from launch import LaunchDescription
 
-from vpr_ros.nodes import graph, launching
+from vpr_ros.nodes.launching.description import describe
 
 
 def generate_launch_description() -> LaunchDescription:
-    return launching.describe(graph.Record, graph.record)
+    return describe("record", __file__)

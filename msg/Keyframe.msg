@@ -5,3 +5,4 @@ std_msgs/Header camera
 float32 travel              # metres since the last keyframe; NaN without odometry
 bool restarted              # the camera's time jumped back
 bool blank                  # there is nothing in it, and no image follows
+float32 heartbeat           # most seconds to the next keyframe, while the camera works

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
-from support import PLACES, ROOT, SHARED, STEP
+from support import PLACES, SHARED, STEP
 from vpr_ros.maps.build import build_map
 from vpr_ros.nodes.runner import keep_on_this_host, ros
 from vpr_ros.sources.export import write_folder
@@ -87,15 +87,8 @@ DOMAINS = itertools.count(os.getpid() * 37)
 
 @pytest.fixture
 def dds(monkeypatch):
-    """A ROS domain of the test's own, on this machine only."""
+    """A ROS domain of the test's own, on this machine only. Its DDS is as it comes."""
     monkeypatch.setenv("ROS_DOMAIN_ID", str(1 + next(DOMAINS) % 100))
     keep_on_this_host()
     with ros():
-        import rclpy
-
-        # This process is the camera, so it takes the profile that the docs give cameras. Fast DDS
-        # reads it with the first node; the nodes under test start later, and keep the defaults.
-        with monkeypatch.context() as patch:
-            patch.setenv("FASTRTPS_DEFAULT_PROFILES_FILE", str(ROOT / "config" / "fastdds.xml"))
-            rclpy.create_node("profile").destroy_node()
         yield

@@ -7,7 +7,10 @@ from contextlib import contextmanager
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import TransformStamped, Vector3
 from nav_msgs.msg import Odometry
+from rcl_interfaces.srv import GetParameters, SetParameters
+from rclpy.parameter import Parameter, parameter_value_to_python
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
@@ -34,6 +37,14 @@ def raw(pixels, encoding, seconds):
     return Image(header=header(seconds), encoding=encoding, data=data, **size)
 
 
+def transform(seconds, parent, child, pose):
+    message = TransformStamped(header=header(seconds, parent), child_frame_id=child)
+    pose = pose_message(pose)
+    message.transform.translation = Vector3(x=pose.position.x, y=pose.position.y, z=pose.position.z)
+    message.transform.rotation = pose.orientation
+    return message
+
+
 class Robot(Client):
     def __init__(self, namespace="", running=None):
         super().__init__(namespace, running or {})
@@ -50,7 +61,9 @@ class Robot(Client):
 
     def idle(self, seconds):
         end = time.monotonic() + seconds
-        self.wait(lambda: time.monotonic() > end)
+        while (left := end - time.monotonic()) > 0:
+            self.check_processes()
+            self.spinner.spin_once(min(left, 0.02))
 
     def listen(self, kind, topic):
         heard = []
@@ -85,6 +98,24 @@ class Robot(Client):
         while not condition(match := self.show(image)):
             assert time.monotonic() < end, match
         return match
+
+    def film(self, camera, images, rate=30, each_frame=None):
+        """Publish as a camera does: on time, stamped with the time, whoever listens."""
+        start = time.monotonic()
+        for index, image in enumerate(images):
+            now = time.time()
+            camera.publish(image_message(image, header(now)))
+            if each_frame:
+                each_frame(index, now)
+            self.idle(start + (index + 1) / rate - time.monotonic())
+
+    def param_set(self, node, name, value):
+        parameter = Parameter(name, value=value).to_parameter_msg()
+        return self.call(SetParameters, f"{node}/set_parameters", parameters=[parameter]).results[0]
+
+    def param_get(self, node, name):
+        (value,) = self.call(GetParameters, f"{node}/get_parameters", names=[name]).values
+        return parameter_value_to_python(value)
 
     def call(self, kind, name, /, **fields):
         client = self.create_client(kind, name)

@@ -13,6 +13,7 @@ PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
 def test_the_reference_has_every_parameter():
     tool = runpy.run_path(str(ROOT / "tools" / "reference.py"))
     assert tool["FILE"].read_text() == tool["page"](), "run tools/reference.py"
+    assert tool["ARGUMENTS_FILE"].read_text() == tool["launch_arguments"](), "likewise"
 
 
 def test_the_parameter_file_holds_the_defaults():

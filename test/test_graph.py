@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from amcl import Amcl
 from geometry_msgs.msg import PoseWithCovarianceStamped
 from rcl_interfaces.srv import DescribeParameters
 from robot import Robot, header, localizing, running
@@ -20,6 +21,7 @@ from vpr_ros.geometry import Pose
 from vpr_ros.maps.build import build_map
 from vpr_ros.nodes import graph, processes
 from vpr_ros.nodes.conversions import image_message
+from vpr_ros.nodes.seeding import DISCOVERY_TIME
 from vpr_ros.sources.export import write_bag
 from vpr_ros.sources.folder import image_files, read_image
 from vpr_ros.srv import Rerank, SwitchMap
@@ -112,6 +114,7 @@ def test_poses_initialpose_and_the_commands(light_map, street, day_images):
     with localizing(light_map, initialpose=True, every_frame=True) as robot:
         poses = robot.listen(PoseWithCovarianceStamped, "vpr/pose")
         initial = robot.listen(PoseWithCovarianceStamped, "initialpose")
+        robot.idle(DISCOVERY_TIME)
         noise = np.random.default_rng(0).integers(0, 255, (6, 120, 160, 3), np.uint8)
         matches = [robot.show(image) for image in (*day_images[:8], *noise, *day_images[20:28])]
         robot.idle(0.5)
@@ -229,6 +232,8 @@ def test_the_reference_lists_every_topic_and_service(street_map, day, tmp_path):
         for technique in ("sce", "hog")
     }
     with running(specs) as robot:
+        Amcl(robot, reports=["amcl_pose"])
+        robot.wait(lambda: robot.count_subscribers("amcl_pose"))
         robot.wait(lambda: robot.matches and len(robot.health) == len(specs))
         live = robot.get_topic_names_and_types() + robot.get_service_names_and_types()
     own = {

@@ -7,11 +7,12 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation, Slerp
 
 from vpr_ros.errors import VprError
-from vpr_ros.geometry import SECOND, Pose, Trajectory
+from vpr_ros.geometry import SECOND, Pose
 from vpr_ros.sources.frames import Frame
 from vpr_ros.sources.opening import open_source
 from vpr_ros.sources.options import SourceOptions
 from vpr_ros.sources.poses import with_poses
+from vpr_ros.sources.trajectory import Trajectory
 
 START = 1_400_000_000
 POSES = [Pose.planar(1.5 * i, -2.25, 0.5 * i) for i in range(3)]

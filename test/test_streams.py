@@ -6,8 +6,6 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from rosbags.rosbag2 import Writer
-from rosbags.typesys import Stores, get_typestore
 
 from support import PLACES, STEP, localize, refusal, vpr
 from vpr_ros.errors import VprError
@@ -69,48 +67,6 @@ def test_real_bags_of_both_generations(data):
 def test_real_bags_are_refused_with_the_cause(data, bag, topic, cause):
     with pytest.raises(VprError, match=cause):
         pictures(data / "bags" / bag, topic)
-
-
-def test_poses_come_through_the_tf_tree_at_the_stamp_of_the_image(day_images, tmp_path):
-    store = get_typestore(Stores.ROS2_HUMBLE)
-
-    def new(kind, *fields):
-        return store.types[kind.replace("/", "/msg/")](*fields)
-
-    def header(seconds, frame):
-        return new(
-            "std_msgs/Header",
-            new("builtin_interfaces/Time", *divmod(int(seconds * SECOND), SECOND)),
-            frame,
-        )
-
-    def tf(seconds, parent, child, pose):
-        parts = (
-            new("geometry_msgs/Vector3", *pose.position),
-            new("geometry_msgs/Quaternion", *pose.values()[3:]),
-        )
-        transform = new("geometry_msgs/Transform", *parts)
-        return new(
-            "tf2_msgs/TFMessage",
-            [new("geometry_msgs/TransformStamped", header(seconds, parent), child, transform)],
-        )
-
-    jpeg = cv2.imencode(".jpg", day_images[0])[1].ravel()
-    topics = {
-        "/tf_static": [tf(0, "map", "odom", Pose.planar(10, 0, np.pi / 2))],
-        "/tf": [tf(t, "odom", "base_link", Pose.planar(2 * t, 0, 0)) for t in (1, 2)],
-        "/camera": [new("sensor_msgs/CompressedImage", header(1.25, "camera"), "jpeg", jpeg)],
-    }
-    with Writer(tmp_path / "bag", version=8) as writer:
-        for topic, messages in topics.items():
-            connection = writer.add_connection(
-                topic, kind := messages[0].__msgtype__, typestore=store
-            )
-            for message in messages:
-                writer.write(connection, SECOND, store.serialize_cdr(message, kind))
-    source = open_source(tmp_path / "bag")
-    assert source.frame_id == "map"
-    assert next(iter(source.frames)).pose.travel(Pose.planar(10, 2.5, np.pi / 2)) < 1e-6
 
 
 def test_keyframes_follow_distance_for_a_map_and_any_change_for_localising(day_images, tmp_path):

@@ -1,14 +1,18 @@
-"""Rewrite the tables of parameters in docs/reference.md from the settings themselves."""
+"""Rewrite from the settings themselves what repeats them: the tables in docs/reference.md, and the
+list of arguments for the launch files, which cannot import the settings."""
 
+import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from vpr_ros.nodes.graph import Localize, Record
-from vpr_ros.nodes.parameters import NODES
+from vpr_ros.nodes.graph import LaunchedLocalize, Record
+from vpr_ros.nodes.parameters import ADJUSTABLE, NODES
 from vpr_ros.settings import Settings, limits
 from vpr_ros.techniques.registry import BUILT_IN, available
 
 FILE = Path(__file__).parents[1] / "docs" / "reference.md"
+ARGUMENTS_FILE = Path(__file__).parents[1] / "vpr_ros" / "nodes" / "launching" / "arguments.json"
+GRAPHS = {"localize": LaunchedLocalize, "record": Record}
 MARK = "<!-- tools/reference.py writes the rest. -->\n"
 
 
@@ -29,17 +33,30 @@ def table(
     yield from (f"| {row} | {', '.join(names)} |" for row, names in rows.items())
 
 
+def adjustable() -> Iterator[str]:
+    yield "\n## Parameters that follow `ros2 param set`\n\n| Node | Parameters |\n|---|---|"
+    for node, names in ADJUSTABLE.items():
+        yield f"| {node} | {', '.join(f'`{name}`' for name in sorted(names))} |"
+
+
+def launch_arguments() -> str:
+    graphs = {
+        graph: {
+            name: f"{field.description} [{field.default}]".removesuffix(" []")
+            for name, field in kind.model_fields.items()
+        }
+        for graph, kind in GRAPHS.items()
+    }
+    return json.dumps(graphs, indent=2) + "\n"
+
+
 def page() -> str:
     parameters = {name for kind in NODES.values() for name in kind.model_fields}
     techniques = {name: available()[name].load().Config for name in BUILT_IN}
     lines = [
         *table("Parameters", "Nodes", NODES, set()),
-        *table(
-            "Further launch arguments",
-            "Launch files",
-            {"localize": Localize, "record": Record},
-            parameters,
-        ),
+        *adjustable(),
+        *table("Further launch arguments", "Launch files", GRAPHS, parameters),
         *table("Technique settings", "Techniques", techniques, set()),
     ]
     return FILE.read_text().partition(MARK)[0] + MARK + "\n".join(lines) + "\n"
@@ -47,3 +64,4 @@ def page() -> str:
 
 if __name__ == "__main__":
     FILE.write_text(page())
+    ARGUMENTS_FILE.write_text(launch_arguments())

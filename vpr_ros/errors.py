@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from difflib import get_close_matches
 
 EXIT_CODE = 2
+MISSPELT_SIMILARITY = 0.75  # of a four-letter name with one wrong letter
 
 
 class VprError(Exception):
@@ -17,6 +18,11 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> VprError:
     close = get_close_matches(name.lower(), known, n=1)
     hint = f"did you mean '{close[0]}'?" if close else f"choose from: {', '.join(known) or 'none'}"
     return VprError(f"unknown {kind} '{name}'; {hint}")
+
+
+def is_misspelt(name: str, known: Iterable[str]) -> bool:
+    """Whether `name` is more likely a typing error than a name of somebody else's."""
+    return bool(get_close_matches(name.lower(), list(known), n=1, cutoff=MISSPELT_SIMILARITY))
 
 
 @contextmanager

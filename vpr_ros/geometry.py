@@ -1,10 +1,9 @@
-"""Rigid poses, and poses over time."""
+"""Rigid poses, and times."""
 
 from __future__ import annotations
 
-from bisect import bisect_left, insort
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from decimal import Decimal
 
 import numpy as np
@@ -74,38 +73,3 @@ class Pose:
     def travel(self, other: Pose) -> float:
         distance, angle = self.separation(other)
         return distance + METRES_PER_RADIAN * angle
-
-
-@dataclass
-class Trajectory:
-    """Poses by stamp, interpolated on request."""
-
-    keep: int | None = None  # nanoseconds of history; None keeps everything
-    samples: list[tuple[int, Sequence[float]]] = field(default_factory=list)
-
-    MAX_GAP = 2 * SECOND  # across a longer silence the pose is unknown
-    MAX_OVERHANG = SECOND // 20  # how far from a sample its pose still holds
-
-    def add(self, stamp: int, values: Sequence[float]) -> None:
-        if self.keep is not None and self.samples and stamp < self.samples[-1][0] - SECOND:
-            self.samples.clear()  # live time jumped back: a bag loops, or a simulation restarts
-        insort(self.samples, (stamp, values), key=lambda sample: sample[0])
-        if self.keep is not None:
-            del self.samples[: self._index(stamp - self.keep)]
-
-    def at(self, stamp: int) -> Pose | None:
-        index = self._index(stamp)
-        around = self.samples[max(index - 1, 0) : index + 1]
-        if len(around) == 2 and around[1][0] - around[0][0] <= self.MAX_GAP:
-            (start, first), (end, second) = around
-            before = Pose.of(first)
-            return before.moved(before.offset(Pose.of(second)) * (stamp - start) / (end - start))
-        near = [values for time, values in around if abs(time - stamp) <= self.MAX_OVERHANG]
-        return Pose.of(near[0]) if near else None
-
-    def reaches(self, stamp: int) -> bool:
-        """Whether waiting for more samples can no longer improve the pose at `stamp`."""
-        return bool(self.samples) and self.samples[-1][0] >= stamp
-
-    def _index(self, stamp: int) -> int:
-        return bisect_left(self.samples, stamp, key=lambda sample: sample[0])

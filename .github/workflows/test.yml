@@ -10,10 +10,8 @@ jobs:
         distro: [humble, jazzy]
     runs-on: ubuntu-latest
     container: ros:${{ matrix.distro }}-ros-base
-    env:
-      PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
     steps:
       - uses: actions/checkout@v4
-      - run: apt-get update && apt-get install -y python3-venv ros-${{ matrix.distro }}-cv-bridge
+      - run: apt-get update && apt-get install -y python3-venv python3-dev ros-${{ matrix.distro }}-cv-bridge
       - run: . /opt/ros/${{ matrix.distro }}/setup.bash && make test
         shell: bash

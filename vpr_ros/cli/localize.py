@@ -10,7 +10,7 @@ from vpr_ros.cli.options import PATH, options_of
 from vpr_ros.matching.base import MatchSettings
 from vpr_ros.nodes import graph, runner
 from vpr_ros.settings import Compute
-from vpr_ros.sources.options import Gate, SourceOptions
+from vpr_ros.sources.options import Gate, PoseOptions, SourceOptions
 
 
 @click.command()
@@ -19,9 +19,7 @@ from vpr_ros.sources.options import Gate, SourceOptions
 @click.option("--out", required=True, type=PATH, help="The CSV file to write.")
 @options_of(MatchSettings)
 @options.configurable
-@options_of(
-    SourceOptions, Gate, Compute, without=("poses", "pose_topic", "map_frame", "base_frame")
-)
+@options_of(SourceOptions, Gate, Compute, without=("poses", *PoseOptions.model_fields))
 def localize(map: Path, source: Path, out: Path, **values: Any) -> None:
     """Place each frame of a folder, a bag or a video on a map."""
     from vpr_ros.sources.opening import open_source

@@ -1,5 +1,6 @@
 """Build, extend and update maps. Until the last step of each, readers see the old map."""
 
+import logging
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -76,6 +77,8 @@ def _indexer(recipe: Sections, compute: Compute | None) -> "Indexer":
 
 
 def _record(database: Database, source: Source, workers: int) -> None:
+    if source.pose_warning:
+        logging.getLogger(__name__).warning("warning: %s: %s", source.name, source.pose_warning)
     encoded = ordered_map(lambda f: (f, encode_keyframe(f.load())), source.frames, workers)
     with database.transaction():
         recording = Recording(database, source.name, source.frame_id)

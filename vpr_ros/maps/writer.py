@@ -49,11 +49,15 @@ class Recording:
         return place
 
 
+def check_label(label: str) -> None:
+    if len(label) > MAX_LABEL:
+        raise VprError(f"a label has at most {MAX_LABEL} characters")
+
+
 def set_label(database: Database, place: int, label: str) -> None:
     if not 0 <= place < len(database):
         raise VprError(f"no place {place}: the map has {len(database)} places, counted from 0")
-    if len(label) > MAX_LABEL:
-        raise VprError(f"a label has at most {MAX_LABEL} characters")
+    check_label(label)
     with database.transaction():
         database.execute("UPDATE places SET label = ? WHERE id = ?", _text(label), place)
 

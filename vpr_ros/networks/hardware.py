@@ -1,5 +1,6 @@
 """Choose the device, and multiply 8-bit codes on it."""
 
+import logging
 from functools import cache
 from pathlib import Path
 
@@ -8,6 +9,8 @@ from torch import Tensor
 
 from vpr_ros.errors import VprError
 from vpr_ros.settings import Compute
+
+MIN_GPU_BYTES = 256 * 2**20  # several times the 44 MB of the default backbone in float16
 
 
 @cache
@@ -27,11 +30,38 @@ def has_bfloat16() -> bool:
 def claim(compute: Compute) -> torch.device:
     """Limit torch to the threads that it was given, and return its device."""
     torch.set_num_threads(compute.thread_count)
-    if compute.device != "cpu" and torch.cuda.is_available():
-        return torch.device("cuda")
-    if compute.device == "cuda":
-        raise VprError("device is 'cuda', but torch finds no CUDA device")
-    return torch.device("cpu")
+    if compute.device == "cpu":
+        return torch.device("cpu")
+    if compute.device == "cuda" and (fault := cuda_fault()):
+        raise VprError(f"device is 'cuda', but {fault}")
+    return torch.device("cuda" if uses_cuda() else "cpu")
+
+
+@cache
+def uses_cuda() -> bool:
+    """Whether there is a GPU that works. One that does not is reported, once."""
+    if torch.cuda.is_available() and cuda_fault():
+        logging.getLogger(__name__).warning("running on the CPU, as %s", cuda_fault())
+    return not cuda_fault()
+
+
+@cache
+def cuda_fault() -> str:
+    """Why CUDA cannot be used, if it cannot.
+
+    torch also calls a GPU available that it has no kernels for, or whose memory is full.
+    """
+    if not torch.cuda.is_available():
+        return "torch finds no CUDA device"
+    try:
+        torch.empty(MIN_GPU_BYTES, dtype=torch.uint8, device="cuda")
+        ones = torch.ones(1, 8, 8, 8, dtype=torch.float16, device="cuda")
+        torch.conv2d(ones @ ones, ones).sum().item()  # torch's own kernels, cuBLAS and cuDNN
+        torch.cuda.empty_cache()
+    except Exception as error:  # its type depends on the build of torch, and on the driver
+        first_line = str(error).strip().partition("\n")[0]
+        return f"torch cannot use the GPU ({first_line})"
+    return ""
 
 
 def products(rows: Tensor, columns: Tensor, scratch: Tensor | None = None) -> Tensor:

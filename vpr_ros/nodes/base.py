@@ -1,24 +1,26 @@
 """What all nodes share: typed parameters, diagnostics, and following the music node's map."""
 
+import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import takewhile
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
-from pydantic.fields import FieldInfo
-from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
+from rcl_interfaces.msg import SetParametersResult
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.parameter import Parameter
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from vpr_ros.errors import VprError, one_line
 from vpr_ros.maps.map import Map
-from vpr_ros.msg import Status
+from vpr_ros.msg import Keyframe, Status
+from vpr_ros.nodes.declaring import declare, values_of
 from vpr_ros.nodes.graph import open_map
-from vpr_ros.nodes.parameters import NODES, MapParameters
-from vpr_ros.settings import Settings, limits
+from vpr_ros.nodes.parameters import MapParameters
+from vpr_ros.settings import Settings
 
 P = TypeVar("P", bound=Settings)
 M = TypeVar("M", bound=MapParameters)
@@ -27,6 +29,28 @@ M = TypeVar("M", bound=MapParameters)
 LATEST = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 # DDS may take seconds to introduce two nodes, and those that count matches must lose none.
 MATCHES = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+# Best effort, which every publisher can serve, and deep enough for fast odometry.
+SENSOR = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
+
+WARNING_PERIOD = 5.0  # seconds until a warning is repeated
+CAMERA_GRACE = 2.0  # seconds by which a keyframe may be late; a slow camera has 1 Hz
+
+
+def most_seconds_to_next(keyframe: Keyframe) -> float:
+    """After this long without another keyframe, the match of this one no longer holds."""
+    return float(keyframe.heartbeat) + CAMERA_GRACE
+
+
+def qos_following(publishers: Sequence[Any], depth: int) -> QoSProfile:
+    """The most that a subscriber can ask for, and still hear all of `publishers`."""
+    offers = [publisher.qos_profile for publisher in publishers]
+    reliable = all(offer.reliability == ReliabilityPolicy.RELIABLE for offer in offers)
+    latched = all(offer.durability == DurabilityPolicy.TRANSIENT_LOCAL for offer in offers)
+    return QoSProfile(
+        depth=depth,
+        reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
+        durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
+    )
 
 
 class VprNode(Node, Generic[P]):
@@ -34,15 +58,15 @@ class VprNode(Node, Generic[P]):
 
     def __init__(self, executable: str, arguments: list[str]) -> None:
         own = list(takewhile("--ros-args".__ne__, arguments))
+        ros_arguments = arguments[len(own) :]
         try:
-            super().__init__(
-                executable,
-                cli_args=arguments[len(own) :],
-                automatically_declare_parameters_from_overrides=True,
-            )
+            super().__init__(executable, cli_args=ros_arguments)
         except Exception as error:  # rcl has a dozen kinds, for names, remappings and files
             raise VprError(f"bad ROS arguments: {error}") from None
-        self.params = self._declare(NODES[executable], dict(a.partition("=")[::2] for a in own))
+        assignments = dict(argument.partition("=")[::2] for argument in own)
+        self.params = cast(P, declare(self, executable, assignments, ros_arguments))
+        self.add_on_set_parameters_callback(self._on_set_parameters)
+        self.warned: dict[str, float] = {}  # when each warning was last logged
         self.latencies: list[float] = []
         self.reported = time.monotonic()
         self.diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
@@ -53,7 +77,15 @@ class VprNode(Node, Generic[P]):
         return self.create_timer(seconds, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
     def warn(self, text: str) -> None:
-        self.get_logger().warning(text, throttle_duration_sec=5.0)
+        """Log a warning, unless the same one, numbers aside, was logged a moment ago.
+
+        rclpy's own throttle counts by the calling line, so one warning would hide all others.
+        """
+        now, key = time.monotonic(), re.sub(r"\d+", "", text)
+        self.warned = {k: then for k, then in self.warned.items() if now - then < WARNING_PERIOD}
+        if key not in self.warned:
+            self.warned[key] = now
+            self.get_logger().warning(text)
 
     def worked_since(self, start: float) -> None:
         self.latencies.append(time.monotonic() - start)
@@ -62,27 +94,20 @@ class VprNode(Node, Generic[P]):
         """What is wrong, if anything, and values for /diagnostics."""
         return "", {}
 
+    def on_parameters(self) -> None:
+        """Called once `ros2 param set` has changed `params`."""
+
     def close(self) -> None:
         """Called once ROS has shut down."""
 
-    def _declare(self, kind: type[Any], overrides: dict[str, str]) -> P:
-        overridden: dict[str, Any] = self.get_parameters_by_prefix("")
-        given = {
-            name: ",".join(map(str, p.value)) if isinstance(p.value, list) else p.value
-            for name, p in overridden.items()
-            if name not in ("use_sim_time", "start_type_description_service") and "." not in name
-        }
-        for name in given:
-            self.undeclare_parameter(name)
-        others = {key for node in NODES.values() for key in node.model_fields} - {
-            *kind.model_fields
-        }
-        params: P = kind.parse({name: given[name] for name in given.keys() - others} | overrides)
-        for name, field in kind.model_fields.items():
-            self.declare_parameter(
-                name, getattr(params, name), _describe(field), ignore_override=True
-            )
-        return params
+    def _on_set_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
+        """rclpy has already refused those that are read-only."""
+        try:
+            self.params = self.params.pick(self.params.model_dump() | values_of(parameters))
+        except VprError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        self.on_parameters()
+        return SetParametersResult(successful=True)
 
     def _diagnose(self) -> None:
         (fault, values), now = self.health(), time.monotonic()
@@ -135,17 +160,3 @@ class MapNode(VprNode[M]):
         if "\0" in name or root not in (path := (root / name).resolve()).parents:
             raise VprError(f"'{name}' is not under maps_folder")
         return str(path)
-
-
-def _describe(field: FieldInfo) -> ParameterDescriptor:
-    descriptor = ParameterDescriptor(description=field.description, read_only=True)
-    match field.default, limits(field):
-        case float(), (low, high):
-            descriptor.floating_point_range = [
-                FloatingPointRange(from_value=float(low), to_value=float(high))
-            ]
-        case int(), (low, high):
-            descriptor.integer_range = [IntegerRange(from_value=low, to_value=high)]
-        case str(), choices:
-            descriptor.additional_constraints = ", ".join(choices)
-    return descriptor

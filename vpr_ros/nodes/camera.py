@@ -3,19 +3,29 @@
 import time
 from collections.abc import Callable
 from difflib import get_close_matches
-from typing import Any
+from typing import Any, NamedTuple
 
-from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.qos import QoSProfile
 from rclpy.serialization import deserialize_message
+from rclpy.subscription import SubscriptionEventCallbacks
 from sensor_msgs.msg import CompressedImage, Image
 
 from vpr_ros.arrays import Array
 from vpr_ros.errors import VprError
-from vpr_ros.nodes.base import VprNode
+from vpr_ros.nodes.base import VprNode, qos_following
+from vpr_ros.nodes.frame_losses import FrameLosses
+from vpr_ros.nodes.transport import remedy
 from vpr_ros.sources.messages import COMPRESSED, RAW, Message, decode_image
 
 TYPES = {RAW: Image, COMPRESSED: CompressedImage}
 SILENCE = 5.0  # seconds without an image, after which the log says why
+MAX_LOST_SHARE = 0.1  # fewer lost frames only delay a keyframe by one frame now and then
+
+
+class Offer(NamedTuple):
+    topic: str
+    kind: type
+    qos: QoSProfile
 
 
 class Camera:
@@ -26,7 +36,8 @@ class Camera:
     ) -> None:
         self.node, self.on_frame, self.depth = node, on_frame, depth
         self.topic = node.resolve_topic_name(topic)
-        self.offer: tuple[str, str, bool, bool] | None = None
+        self.offer: Offer | None = None
+        self.losses = FrameLosses()
         self.subscription: Any = None
         self.heard, self.bad_frames = time.monotonic(), 0
         self.timer = node.every(0.05, self._connect)
@@ -41,7 +52,18 @@ class Camera:
             self.node.warn(f"skipping a frame on {self.topic}: {error}")
             return None
 
-    def trouble(self) -> str:
+    def health(self) -> tuple[str, dict[str, object]]:
+        """What is wrong with the camera, which is also logged, and values for /diagnostics."""
+        lost = self.losses.share(time.monotonic())
+        if lost > MAX_LOST_SHARE:
+            fault = f"{lost:.0%} of the frames on {self.topic} are lost on their way; {remedy()}"
+        else:
+            fault = self._why_silent()
+        if fault:
+            self.node.warn(fault)
+        return fault, {"lost_percent": round(100 * lost), "bad_frames": self.bad_frames}
+
+    def _why_silent(self) -> str:
         """The likely reason why no image arrives, if none does."""
         if time.monotonic() - self.heard < SILENCE:
             return ""
@@ -57,14 +79,12 @@ class Camera:
         similar = ", ".join(get_close_matches(self.topic, cameras, n=5, cutoff=0)) or "none"
         return f"no image on {self.topic}: it has no publisher; similar image topics: {similar}"
 
-    def _offer(self) -> tuple[str, str, bool, bool] | None:
+    def _offer(self) -> Offer | None:
         for topic in (self.topic, f"{self.topic}/compressed"):
             publishers = self.node.get_publishers_info_by_topic(topic)
             if publishers := [info for info in publishers if info.topic_type in TYPES]:
-                offers = [info.qos_profile for info in publishers]
-                reliable = all(q.reliability == ReliabilityPolicy.RELIABLE for q in offers)
-                latched = all(q.durability == DurabilityPolicy.TRANSIENT_LOCAL for q in offers)
-                return topic, publishers[0].topic_type, reliable, latched
+                kind = TYPES[publishers[0].topic_type]
+                return Offer(topic, kind, qos_following(publishers, self.depth))
         return None
 
     def _connect(self) -> None:
@@ -72,18 +92,22 @@ class Camera:
             return
         if self.subscription:
             self.node.destroy_subscription(self.subscription)
-        self.offer = topic, kind, reliable, latched = offer
-        qos = QoSProfile(
-            depth=self.depth,
-            reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
-            durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
-        )
+        self.offer = offer
 
         def receive(data: bytes) -> None:
             self.heard = time.monotonic()
-            self.on_frame((TYPES[kind], data))
+            self.losses.count(self.heard, received=1)
+            self.on_frame((offer.kind, data))
+
+        def on_lost(event: Any) -> None:
+            self.losses.count(time.monotonic(), lost=event.total_count_change)
 
         self.subscription = self.node.create_subscription(
-            TYPES[kind], topic, receive, qos, raw=True
+            offer.kind,
+            offer.topic,
+            receive,
+            offer.qos,
+            event_callbacks=SubscriptionEventCallbacks(message_lost=on_lost),
+            raw=True,
         )
         self.timer.timer_period_ns = 500_000_000

@@ -30,12 +30,15 @@ class Client(Node):
     def wait(self, condition: Callable[[], object], seconds: float = 300) -> None:
         end = time.monotonic() + seconds
         while not condition():
-            for name, process in self.processes.items():
-                if process.poll():
-                    raise VprError(f"the node {name} ended with {process.returncode}")
+            self.check_processes()
             if time.monotonic() > end:
                 raise VprError(f"the nodes did not answer within {seconds:.0f} s")
             self.spinner.spin_once(0.02)
+
+    def check_processes(self) -> None:
+        for name, process in self.processes.items():
+            if process.poll():
+                raise VprError(f"the node {name} ended with {process.returncode}")
 
     def next_match(self) -> PlaceMatch:
         self.wait(lambda: self.matches)

@@ -5,13 +5,14 @@ import array
 import numpy as np
 from builtin_interfaces.msg import Time
 from cv_bridge import CvBridge
-from geometry_msgs.msg import Point, Quaternion
+from geometry_msgs.msg import Point, PoseWithCovarianceStamped, Quaternion
 from geometry_msgs.msg import Pose as PoseMessage
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
 from vpr_ros.arrays import Array
 from vpr_ros.geometry import SECOND, Pose
+from vpr_ros.positioning import Estimate
 
 BRIDGE = CvBridge()
 
@@ -38,3 +39,11 @@ def point(values: Array) -> Point:
 def pose_message(pose: Pose) -> PoseMessage:
     orientation = Quaternion(**dict(zip("xyzw", pose.values()[3:], strict=True)))
     return PoseMessage(position=point(pose.position), orientation=orientation)
+
+
+def estimate_message(estimate: Estimate, stamp: int) -> PoseWithCovarianceStamped:
+    header = Header(stamp=time_message(stamp), frame_id=estimate.frame_id)
+    message = PoseWithCovarianceStamped(header=header)
+    message.pose.pose = pose_message(estimate.pose)
+    message.pose.covariance = estimate.covariance.ravel()
+    return message

@@ -1,7 +1,8 @@
 """Which nodes run, and with what: for launch files, `vpr run`, the demo and the tests alike."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from pydantic import Field
@@ -35,6 +36,10 @@ class Localize(ScoringParameters, KeyframeParameters, MusicParameters, Wiring):
     without: str = Field("", description="The nodes that another host runs.")
 
 
+class LaunchedLocalize(Localize):
+    rviz: bool = Field(False, description="Start RViz 2.")
+
+
 class Record(RecorderParameters, Wiring):
     fix_topic: str = Field("fix", description="NavSatFix, if the robot has any.")
 
@@ -46,17 +51,20 @@ class NodeSpec:
     wiring: Wiring
     parameters: dict[str, Any] = field(default_factory=dict)
 
-    def arguments(self) -> list[str]:
+    def arguments(self, shared_files: Sequence[str] = ()) -> list[str]:
+        """`shared_files` are the parameter files of a bringup. All that is ours overrides them."""
         wiring = self.wiring
         rules = {"__node": self.name, "image": wiring.image_topic, "odom": wiring.odom_topic}
         rules |= {"fix": getattr(wiring, "fix_topic", "")}
         rules |= {"__ns": wiring.namespace and f"/{wiring.namespace.strip('/')}"}
-        arguments = ["--params-file", wiring.params_file] if wiring.params_file else []
+        arguments = []
+        for file in filter(None, [*shared_files, wiring.params_file]):
+            arguments += ["--params-file", str(Path(file).expanduser())]
         for name, target in rules.items():
             arguments += ["-r", f"{name}:={target}"] if target and target != name else []
         values = dict(self.parameters)
-        if values.pop("use_sim_time", False):
-            arguments += ["-p", "use_sim_time:=true"]
+        if (simulated := values.pop("use_sim_time", None)) is not None:
+            arguments += ["-p", f"use_sim_time:={str(simulated).lower()}"]
         # Unlike -p, these keep text as text, and override a parameter file whatever its wildcards.
         return [*(f"{name}={value}" for name, value in values.items()), "--ros-args", *arguments]
 

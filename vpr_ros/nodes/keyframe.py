@@ -5,7 +5,6 @@ import math
 import time
 
 from nav_msgs.msg import Odometry
-from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 
@@ -13,15 +12,15 @@ from vpr_ros import images
 from vpr_ros.arrays import Array
 from vpr_ros.geometry import Pose
 from vpr_ros.msg import Keyframe, PlaceMatch, Status
-from vpr_ros.nodes.base import LATEST, MapNode
+from vpr_ros.nodes.base import LATEST, SENSOR, MapNode
 from vpr_ros.nodes.camera import Camera
 from vpr_ros.nodes.conversions import image_message, time_message
 from vpr_ros.nodes.parameters import KeyframeParameters
-from vpr_ros.sources.keyframes import KeyframeRule, Odometer
-from vpr_ros.sources.messages import Message, from_time, pose_values, stamp_of
-from vpr_ros.sources.tracks import is_pose
+from vpr_ros.sources.keyframes import KeyframeRule, Odometer, jumped_back
+from vpr_ros.sources.live_odometry import LiveOdometry
+from vpr_ros.sources.messages import Message, from_time
 
-ODOMETRY_LIFE = 1.0  # seconds
+ODOMETRY_WAIT = 0.15  # seconds that a frame waits for the next sample; odometry has 10 Hz or more
 
 
 class KeyframeNode(MapNode[KeyframeParameters]):
@@ -30,17 +29,21 @@ class KeyframeNode(MapNode[KeyframeParameters]):
         self.rule, self.odometer = KeyframeRule(self.params), Odometer()
         self.status = Status()
         self.camera: Camera | None = None
-        self.odometry: tuple[float, int, list[float]] = -math.inf, 0, []  # received, stamp, pose
+        self.odometry = LiveOdometry()
         self.newest: Message | None = None  # waits for the answer to the last keyframe
         self.decoded: tuple[Header, Array] | None = None  # waits for a reason to go
-        self.decoded_at = 0.0
+        self.decoded_at, self.camera_stamp = 0.0, 0
+        self.awaits_odometry = False
         self.id, self.sent, self.busy = 0, 0.0, False
         self.received = self.keyframes = 0
 
         self.info = self.create_publisher(Keyframe, "vpr/keyframe", LATEST)
         self.raw = self.create_publisher(Image, "vpr/keyframe/image", LATEST)
         self.jpeg = self.create_publisher(CompressedImage, "vpr/keyframe/image/compressed", LATEST)
-        qos = 10 if self.params.lossless else qos_profile_sensor_data
+        # A music node that is respawned takes its map and its pause from this copy.
+        self.status_copy = self.create_publisher(Status, "vpr/keyframe/status", LATEST)
+        self.status_copy.publish(self.status)
+        qos = 10 if self.params.lossless else SENSOR
         self.wheels = self.create_subscription(Odometry, "odom", self.on_odometry, qos)
         self.create_subscription(PlaceMatch, "vpr/match", self.on_match, LATEST)
         self.follow_status()
@@ -49,15 +52,20 @@ class KeyframeNode(MapNode[KeyframeParameters]):
     def on_status(self, status: Status) -> None:
         super().on_status(status)
         self.status = status
+        self.status_copy.publish(status)
         if status.ready and not self.camera:  # a player that waits for a subscriber loses nothing
             self.camera = Camera(self, "image", self.on_frame)
         if status.paused:
             self.newest = self.decoded = None
+            self.awaits_odometry = False
         self.busy = False
 
+    def on_parameters(self) -> None:
+        self.rule = KeyframeRule(self.params)  # the next frame tells music the new heartbeat
+
     def on_odometry(self, message: Odometry) -> None:
-        self.odometry = time.monotonic(), stamp_of(message), pose_values(message)
-        if self.params.lossless:
+        self.odometry.add(message, time.monotonic())
+        if self.awaits_odometry:
             self.advance()
 
     def on_frame(self, frame: Message) -> None:
@@ -79,26 +87,43 @@ class KeyframeNode(MapNode[KeyframeParameters]):
     def advance(self) -> None:
         if self.busy or not self.camera:
             return
-        if self.newest and (decoded := self.camera.read(self.newest)):
-            self.decoded = decoded[0], images.shrink(decoded[1], self.map.size)
-            self.decoded_at = time.monotonic()
-        self.newest = None
+        # A frame that waits for odometry keeps its turn, or a fast camera would never give one.
+        if self.newest and not self.awaits_odometry:
+            if decoded := self.camera.read(self.newest):
+                self.hold(*decoded)
+            self.newest = None
         if self.decoded:
             self.consider(*self.decoded)
 
+    def hold(self, camera: Header, image: Array) -> None:
+        stamp = from_time(camera.stamp)
+        if jumped_back(self.camera_stamp, stamp):
+            self.odometry.forget()
+        self.camera_stamp = stamp
+        self.decoded = camera, images.shrink(image, self.map.size)
+        self.decoded_at = time.monotonic()
+
     def consider(self, camera: Header, image: Array) -> None:
-        now, (received, stamp, values) = time.monotonic(), self.odometry
-        if self.params.lossless:  # the outcome must not depend on which message wins the race
-            known = stamp == from_time(camera.stamp) and received > self.sent
-            awaited = not known and now - self.decoded_at < self.status.deadline
-            if awaited and self.count_publishers(self.wheels.topic_name):
-                return
-        else:
-            known = now - received < ODOMETRY_LIFE
-        pose = Pose.of(values) if known and is_pose(values) else None
-        everything = self.params.every_frame or self.params.lossless
-        if everything or self.rule.admit(image, time.monotonic_ns(), pose):
+        now, stamp = time.monotonic(), from_time(camera.stamp)
+        self.awaits_odometry = self.is_odometry_worth_waiting_for(stamp, now)
+        if self.awaits_odometry:
+            return
+        if self.params.lossless:
+            arrived = self.odometry.has_arrived(stamp, since=self.sent)
+            self.send(camera, image, self.odometry.latest if arrived else None)
+            return
+        pose = self.odometry.at(stamp, now)
+        if self.params.every_frame or self.rule.admit(image, time.monotonic_ns(), pose):
             self.send(camera, image, pose)
+
+    def is_odometry_worth_waiting_for(self, stamp: int, now: float) -> bool:
+        waited = now - self.decoded_at
+        if not self.params.lossless:
+            return waited < ODOMETRY_WAIT and self.odometry.is_coming(stamp, now)
+        # The outcome of a replay must not depend on which message wins the race.
+        expected = self.count_publishers(self.wheels.topic_name) > 0
+        arrived = self.odometry.has_arrived(stamp, since=self.sent)
+        return expected and not arrived and waited < self.status.deadline
 
     def send(self, camera: Header, image: Array, pose: Pose | None) -> None:
         self.id = max(self.id + 1, time.time_ns())
@@ -113,11 +138,12 @@ class KeyframeNode(MapNode[KeyframeParameters]):
         motion = self.odometer.step(from_time(camera.stamp), pose)
         info = Keyframe(id=header.stamp, camera=camera, restarted=motion.restarted, blank=blank)
         info.travel = math.nan if motion.travel is None else min(motion.travel, 1e9)
+        info.heartbeat = self.params.heartbeat
         self.info.publish(info)
 
     def health(self) -> tuple[str, dict[str, object]]:
-        if fault := self.camera.trouble() if self.camera else "":
-            self.warn(fault)
         counts = {"keyframes": self.keyframes, "dropped": self.received - self.keyframes}
-        bad = self.camera.bad_frames if self.camera else 0
-        return fault if self.camera else "waiting for the music node", {**counts, "bad_frames": bad}
+        if not self.camera:
+            return "waiting for the music node", {**counts, "bad_frames": 0}
+        fault, values = self.camera.health()
+        return fault, counts | values

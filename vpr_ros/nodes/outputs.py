@@ -6,9 +6,11 @@ from vpr_ros.maps.map import Map
 from vpr_ros.matching.base import Decision
 from vpr_ros.msg import Keyframe, PlaceMatch
 from vpr_ros.nodes.base import MATCHES, VprNode
-from vpr_ros.nodes.conversions import packed, pose_message
+from vpr_ros.nodes.conversions import estimate_message, packed
+from vpr_ros.nodes.initial_pose import InitialPose
 from vpr_ros.nodes.parameters import MusicParameters
 from vpr_ros.positioning import estimate
+from vpr_ros.sources.messages import from_time
 
 COPIED = ("place", "technique", "score", "confidence", "accepted", "tracking", "speed")
 
@@ -18,8 +20,25 @@ class Outputs:
         self.node, self.lost = node, True
         self.match = node.create_publisher(PlaceMatch, "vpr/match", MATCHES)
         self.pose = node.create_publisher(PoseWithCovarianceStamped, "vpr/pose", 10)
-        if node.params.initialpose:
-            self.initial = node.create_publisher(PoseWithCovarianceStamped, "initialpose", 10)
+        self.initial_pose: InitialPose | None = None
+        self.follow_parameters()
+
+    def follow_parameters(self) -> None:
+        if self.node.params.initialpose and not self.initial_pose:
+            self.initial_pose = InitialPose(self.node)
+        elif self.initial_pose and not self.node.params.initialpose:
+            self.initial_pose.close()
+            self.initial_pose = None
+
+    def lose(self) -> None:
+        """The last match no longer says where the robot is."""
+        self.lost = True
+        if self.initial_pose:
+            self.initial_pose.withdraw()
+
+    def on_time_jump(self) -> None:
+        if self.initial_pose:
+            self.initial_pose.on_time_jump()
 
     def publish(
         self,
@@ -44,22 +63,13 @@ class Outputs:
             match.label, match.recording = place.label, place.recording
         self.match.publish(match)
 
-        self.lost |= not decision.tracking
-        if found := estimate(map, decision):
-            message = PoseWithCovarianceStamped()
-            message.header.stamp, message.header.frame_id = keyframe.camera.stamp, found.frame_id
-            message.pose.pose = pose_message(found.pose)
-            message.pose.covariance = found.covariance.ravel()
-            self.pose.publish(message)
-            if self.lost and self.node.params.initialpose:
-                self._initialise(message)
-        self.lost &= not decision.accepted
+        if decision.accepted:
+            self.lost = False
+        elif not decision.tracking:
+            self.lost = True
 
-    def _initialise(self, message: PoseWithCovarianceStamped) -> None:
-        frame_id = message.header.frame_id
-        if "odom" in frame_id:
-            self.node.warn(f"no initialpose: the origin of '{frame_id}' moves at each boot")
-        elif frame_id != self.node.params.global_frame:
-            self.node.warn(f"no initialpose: the place is in '{frame_id}', not in global_frame")
-        else:
-            self.initial.publish(message)
+        found, stamp = estimate(map, decision), from_time(keyframe.camera.stamp)
+        if found:
+            self.pose.publish(estimate_message(found, stamp))
+        if self.initial_pose:
+            self.initial_pose.on_match(decision.place, found, stamp)

@@ -4,7 +4,7 @@ from pydantic import Field
 
 from vpr_ros.matching.base import MatchSettings
 from vpr_ros.settings import Compute, Settings
-from vpr_ros.sources.options import Gate, PoseOptions, SourceOptions, Spacing
+from vpr_ros.sources.options import Gate, PoseOptions, SourceOptions, Spacing, TfOptions
 
 
 class MapParameters(Settings):
@@ -29,14 +29,16 @@ class DescriptorParameters(ScoringParameters, MapParameters):
     technique: str = Field("sce", description="Which of the map's techniques to run.")
 
 
-class MusicParameters(MatchSettings, MapParameters):
+class MusicParameters(TfOptions, MatchSettings, MapParameters):
     deadline: float = Field(
         2.0, ge=0.01, le=3600, description="Seconds after which a silent node is left out."
     )
     startup: float = Field(
         15.0, ge=0, le=3600, description="Most seconds to wait at start for the other nodes."
     )
-    initialpose: bool = Field(False, description="Publish initialpose on each recovery from lost.")
+    initialpose: bool = Field(
+        False, description="Give the robot's localiser a pose when it has none, or a wrong one."
+    )
     global_frame: str = Field("map", description="The only frame that initialpose is given in.")
 
 
@@ -65,4 +67,11 @@ NODES: dict[str, type[Settings]] = {
     "visualizer": MapParameters,
     "player": PlayerParameters,
     "recorder": RecorderParameters,
+}
+
+# What people adjust while driving. These follow `ros2 param set`; the others are read at start.
+ADJUSTABLE = {
+    "keyframe": {"min_distance", "min_turn", "min_change", "heartbeat", "every_frame"},
+    "music": {"candidates", "rerank", "deadline", "initialpose"},
+    "recorder": {"min_distance", "min_turn", "min_change"},
 }

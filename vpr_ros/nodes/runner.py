@@ -1,4 +1,7 @@
-"""Run nodes until Ctrl-C, until one is done, or until one fails."""
+"""Run nodes until Ctrl-C, until one is done, or until one fails.
+
+This module imports the standard library alone, so that it can say when something else is missing.
+"""
 
 import gc
 import os
@@ -15,6 +18,7 @@ from typing import Any
 from vpr_ros.errors import EXIT_CODE, VprError, one_line
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM)
+CAMERA_SUBSCRIBERS = ("keyframe", "recorder")
 
 
 class Done(Exception):
@@ -24,12 +28,29 @@ class Done(Exception):
 def main() -> None:
     """A process of one node, which is named by its executable."""
     executable = Path(sys.argv[0]).name
-    import_module("vpr_ros.settings")  # before torch
-    try:
+    with one_line_errors(executable), suppress(KeyboardInterrupt):
+        import_module("vpr_ros.settings")  # before torch
         run([(executable, sys.argv[1:])])
-    except (VprError, OSError) as error:
-        print(f"{executable}: {one_line(error)}", file=sys.stderr)
+
+
+@contextmanager
+def one_line_errors(program: str) -> Iterator[None]:
+    """End with EXIT_CODE on what another start would not mend. Launch does not respawn then."""
+    try:
+        yield
+    except ImportError as error:
+        print(f"{program}: {one_line(not_installed(error))}", file=sys.stderr)
         sys.exit(EXIT_CODE)
+    except (VprError, OSError) as error:
+        print(f"{program}: {one_line(error)}", file=sys.stderr)
+        sys.exit(EXIT_CODE)
+
+
+def not_installed(error: ImportError) -> VprError:
+    return VprError(
+        f"{sys.executable} lacks ROS 2 or a dependency ({error}); "
+        "run `make setup` in the folder of vpr_ros, then `. install/setup.bash`"
+    )
 
 
 def keep_on_this_host() -> None:
@@ -47,9 +68,7 @@ def ros() -> Iterator[None]:
 
         import_module("vpr_ros.msg")
     except ImportError as error:
-        raise VprError(
-            f"this needs ROS 2 and the built package ({error}); run `make setup`"
-        ) from None
+        raise not_installed(error) from None
     rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
     try:
         yield
@@ -66,6 +85,10 @@ def run(wanted: Sequence[tuple[str, list[str]]]) -> None:
     ended: queue.SimpleQueue[BaseException] = queue.SimpleQueue()
     try:
         with suppress(KeyboardInterrupt, Done), ros():
+            if any(executable in CAMERA_SUBSCRIBERS for executable, _ in wanted):
+                from vpr_ros.nodes.transport import receive_by_udp
+
+                receive_by_udp()
             for executable, arguments in wanted:
                 module = import_module(f"vpr_ros.nodes.{executable}")
                 nodes.append(

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from rclpy.duration import Duration
 from rclpy.task import Future
 from sensor_msgs.msg import Image
 from visualization_msgs.msg import Marker, MarkerArray
@@ -12,8 +13,8 @@ from visualization_msgs.msg import Marker, MarkerArray
 from vpr_ros import drawing
 from vpr_ros.arrays import Array
 from vpr_ros.maps.map import Map
-from vpr_ros.msg import PlaceMatch, Scores
-from vpr_ros.nodes.base import LATEST, MapNode
+from vpr_ros.msg import Keyframe, PlaceMatch, Scores
+from vpr_ros.nodes.base import CAMERA_GRACE, LATEST, MapNode, most_seconds_to_next
 from vpr_ros.nodes.conversions import image_message
 from vpr_ros.nodes.markers import Markers
 from vpr_ros.nodes.parameters import MapParameters
@@ -31,6 +32,7 @@ class VisualizerNode(MapNode[MapParameters]):
         self.inputs: list[Any] = []
         self.recent: deque[Message] = deque(maxlen=16)
         self.request: Future | None = None
+        self.lifetime = CAMERA_GRACE  # seconds for which RViz shows a match
         self.follow_status()
         self.every(0.5, self.on_tick)
 
@@ -60,15 +62,24 @@ class VisualizerNode(MapNode[MapParameters]):
             self.inputs = [
                 self.create_subscription(k, t, self.on_input, 4) for t, k in topics.items()
             ]
+            self.inputs.append(
+                self.create_subscription(Keyframe, "vpr/keyframe", self.on_keyframe, LATEST)
+            )
             self.inputs.append(self.create_subscription(PlaceMatch, "vpr/match", self.on_match, 1))
 
     def on_input(self, message: Message) -> None:
         self.recent.append(message)
 
+    def on_keyframe(self, keyframe: Keyframe) -> None:
+        self.lifetime = most_seconds_to_next(keyframe)
+
     def on_match(self, match: PlaceMatch) -> None:
         if not self.markers or match.map_id != self.map.id:
             return
-        self.current.publish(self.markers.match(match))
+        markers = self.markers.match(match)
+        for marker in markers.markers:  # RViz must not show "accepted" after the camera has died
+            marker.lifetime = Duration(seconds=self.lifetime).to_msg()
+        self.current.publish(markers)
         found = {type(m): m for m in self.recent if m.header.stamp == match.keyframe}
         if Image not in found or match.place < 0 or not self.view.get_subscription_count():
             return

@@ -12,9 +12,10 @@ from vpr_ros.arrays import Array
 from vpr_ros.errors import VprError, blaming, unknown
 from vpr_ros.sources import messages
 from vpr_ros.sources.frames import Frame, Source
-from vpr_ros.sources.messages import Message
+from vpr_ros.sources.messages import Message, topics_around
 from vpr_ros.sources.options import SourceOptions
 from vpr_ros.sources.tracks import Tracks
+from vpr_ros.sources.transforms import STATIC_SUFFIX
 
 RECOVERY = {
     True: "run `rosbag reindex` on a copy",
@@ -68,15 +69,21 @@ def read_bag(path: Path, options: SourceOptions) -> Source:
     if len(topics) != 1:
         several = f"several image topics; choose one with --topic: {', '.join(topics)}"
         raise VprError(f"{path} has {several if topics else 'no images'}")
-    tracks = _read_tracks(bag, options)
+    tracks = _read_tracks(bag, options, topics[0])
 
     def frames() -> Iterator[Frame]:
         for index, (topic, received, message) in enumerate(bag.read(topics)):
             name, stamp = f"{topic}#{index}", messages.stamp_of(message) or received
             yield tracks.annotate(Frame(name, partial(_decode, f"{path}, {name}", message), stamp))
 
-    count = bag.topics[topics[0]].msgcount
-    return Source(path.name, frames(), count, tracks.frame_id, bool(tracks.odometry.samples))
+    return Source(
+        path.name,
+        frames(),
+        count=bag.topics[topics[0]].msgcount,
+        frame_id=tracks.frame_id,
+        has_odometry=bool(tracks.odometry.samples),
+        pose_warning=_pose_warning(bag, tracks, topics[0]),
+    )
 
 
 def _decode(name: str, message: Message) -> Array:
@@ -84,26 +91,48 @@ def _decode(name: str, message: Message) -> Array:
         return messages.decode_image(message)
 
 
-def _read_tracks(bag: Bag, options: SourceOptions) -> Tracks:
+def _read_tracks(bag: Bag, options: SourceOptions, camera: str) -> Tracks:
     """A topic that was not asked for is used if it is the only one of its kind."""
     tracks = Tracks(options)
     odometry = bag.choose([messages.ODOMETRY], options.odom_topic, "odometry")
+    if len(odometry) > 1:
+        odometry = [topic for topic in topics_around("odom", camera) if topic in odometry][:1]
     kinds = messages.POSES if options.pose_topic else messages.POSES[:2]
     poses = bag.choose(kinds, options.pose_topic, "pose")
     roles = {
-        tracks.add_odometry: odometry if len(odometry) < 2 else set(odometry) & {"/odom"},
+        tracks.add_odometry: odometry,
         tracks.add_pose: [t for t in poses if options.pose_topic or not _is_command(t)],
         tracks.add_fix: bag.named([messages.FIX]),
     }
     readers: list[tuple[str, Callable[[Message], None]]] = [
         (topic, add) for add, topics in roles.items() if len(topics) == 1 for topic in topics
     ]
-    for topic in bag.named([messages.TF]):
-        readers.append((topic, partial(tracks.transforms.add, static=topic.endswith("_static"))))
+    if len(tf := _tf_topics(bag, options.tf_topic, camera)) == 1:
+        readers.append((tf[0], partial(tracks.transforms.add, static=False)))
+        readers.append((tf[0] + STATIC_SUFFIX, partial(tracks.transforms.add, static=True)))
     for topic, _, message in bag.read(dict(readers)):
         for add in (add for name, add in readers if name == topic):
             add(message)
     return tracks
+
+
+def _tf_topics(bag: Bag, wanted: str, camera: str) -> list[str]:
+    """The TF topic of the robot that carries `camera`, or all of them if that is not clear."""
+    topics = sorted({topic.removesuffix(STATIC_SUFFIX) for topic in bag.named([messages.TF])})
+    for name in [wanted] if wanted else topics_around("tf", camera):
+        for topic in topics:
+            if topic.lstrip("/") == name.lstrip("/"):
+                return [topic]
+    if wanted:
+        raise VprError(f"{bag.path}: {unknown('TF topic', wanted, topics)}")
+    return topics
+
+
+def _pose_warning(bag: Bag, tracks: Tracks, camera: str) -> str:
+    tf = _tf_topics(bag, tracks.options.tf_topic, camera)
+    if len(tf) > 1 and not tracks.options.pose_topic:
+        return f"TF is not used, as it has several topics; choose with --tf-topic: {', '.join(tf)}"
+    return tracks.fallback_warning()
 
 
 def _is_command(topic: str) -> bool:

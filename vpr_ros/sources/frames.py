@@ -26,3 +26,4 @@ class Source:
     count: int | None = None  # if it is known beforehand
     frame_id: str = ""  # the coordinate frame of the poses
     has_odometry: bool = False
+    pose_warning: str = ""  # why the poses are not in the map's frame, for whoever stores them

@@ -8,6 +8,8 @@ from vpr_ros.geometry import SECOND, Pose
 from vpr_ros.images import is_blank, thumbnail
 from vpr_ros.sources.options import Gate, Spacing
 
+MAX_DISORDER = SECOND // 10  # the stamps of a camera may jitter by a frame or two
+
 
 class KeyframeRule:
     """With a `Spacing`, poses decide wherever there are some. With a `Gate`, any reason will do:
@@ -15,8 +17,12 @@ class KeyframeRule:
 
     def __init__(self, settings: Spacing) -> None:
         self.settings = settings
-        self.heartbeat = settings.heartbeat * SECOND if isinstance(settings, Gate) else None
         self.last: tuple[Array, int, Pose | None] | None = None
+
+    @property
+    def heartbeat(self) -> float | None:
+        """Most nanoseconds between keyframes."""
+        return self.settings.heartbeat * SECOND if isinstance(self.settings, Gate) else None
 
     def admit(self, image: Array, stamp: int, pose: Pose | None) -> bool:
         if self.heartbeat is None and is_blank(image):
@@ -44,6 +50,11 @@ class KeyframeRule:
         return bool(1 - picture @ last_picture >= self.settings.min_change)
 
 
+def jumped_back(previous: int, stamp: int | None) -> bool:
+    """Whether a camera's time has started again, as when a bag loops or a simulation is reset."""
+    return bool(stamp and stamp < previous - MAX_DISORDER)
+
+
 @dataclass(frozen=True)
 class Motion:
     travel: float | None = None  # metres since the last keyframe, if there is odometry
@@ -56,7 +67,7 @@ class Odometer:
         self.pose: Pose | None = None
 
     def step(self, stamp: int | None, pose: Pose | None) -> Motion:
-        restarted = bool(stamp and stamp < self.stamp - SECOND // 10)
+        restarted = jumped_back(self.stamp, stamp)
         travel = self.pose.travel(pose) if self.pose and pose and not restarted else None
         self.stamp, self.pose = stamp or self.stamp, pose
         return Motion(travel, restarted)

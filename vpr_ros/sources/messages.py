@@ -1,5 +1,7 @@
 """The contents of ROS messages. Those of rclpy and those read from bags have the same fields."""
 
+import math
+from pathlib import PurePosixPath
 from typing import Any
 
 import cv2
@@ -41,6 +43,16 @@ ENCODINGS = {  # bytes per value, channels, conversion to BGR
 }
 
 
+def topics_around(name: str, *others: str) -> list[str]:
+    """Where to look for the topic `name` of the robot that the nodes or topics `others` belong to.
+
+    The nearest namespace comes first: "tf" around "/a/b/image" is /a/b/tf, /a/tf, /tf.
+    """
+    namespaces = [parent for other in others for parent in PurePosixPath("/", other).parents[:-1]]
+    topics = [f"{namespace}/{name}" for namespace in namespaces]
+    return [*dict.fromkeys(topics), f"/{name}"]
+
+
 def from_time(time: Message) -> int:
     return int(time.sec * SECOND + time.nanosec)
 
@@ -57,6 +69,11 @@ def pose_values(message: Message) -> list[float]:
         pose = getattr(message.pose, "pose", message.pose)
         p, q = pose.position, pose.orientation
     return [p.x, p.y, p.z, q.x, q.y, q.z, q.w]
+
+
+def is_pose(values: list[float]) -> bool:
+    """Drivers that have not started yet publish NaN, or a quaternion of zeros."""
+    return math.isfinite(sum(values)) and any(values[3:])
 
 
 def decode_image(message: Message) -> Array:

@@ -36,7 +36,7 @@ def open_source(
         source = Source(path.resolve().name, frames, len(frames), "utm" if frames[0].pose else "")
     if options.poses:
         posed = with_poses(source.frames, source.count, Path(options.poses).expanduser())
-        source = replace(source, frames=posed, frame_id=options.map_frame)
+        source = replace(source, frames=posed, frame_id=options.map_frame, pose_warning="")
     if is_stream and not options.every_frame:
         source = replace(source, frames=_keyframes(source.frames, spacing or Gate()), count=None)
     return source

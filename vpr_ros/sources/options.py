@@ -5,12 +5,18 @@ from pydantic import Field
 from vpr_ros.settings import Settings
 
 
-class PoseOptions(Settings):
+class TfOptions(Settings):
+    base_frame: str = Field("base_link", description="The robot's frame in TF.")
+    tf_topic: str = Field(
+        "", description="The robot's TF topic; empty takes the `tf` in the nearest namespace."
+    )
+
+
+class PoseOptions(TfOptions):
     pose_topic: str = Field(
         "", description="Odometry, PoseStamped or PoseWithCovarianceStamped; empty prefers TF."
     )
     map_frame: str = Field("map", description="The frame of poses from TF or from a file.")
-    base_frame: str = Field("base_link", description="The robot's frame in TF.")
 
 
 class SourceOptions(PoseOptions):

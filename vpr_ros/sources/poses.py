@@ -11,10 +11,11 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from vpr_ros.errors import VprError
-from vpr_ros.geometry import Pose, Trajectory, nanoseconds
+from vpr_ros.geometry import Pose, nanoseconds
 from vpr_ros.sources.folder import SUFFIXES
 from vpr_ros.sources.frames import Frame
 from vpr_ros.sources.tables import Row, Table, is_number, read_table
+from vpr_ros.sources.trajectory import Trajectory
 
 Columns = dict[str, int]
 

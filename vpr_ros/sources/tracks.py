@@ -3,40 +3,20 @@
 import math
 from collections import deque
 from dataclasses import replace
-from functools import reduce
+from typing import NamedTuple
 
-from vpr_ros.geometry import SECOND, Pose, Trajectory
+from vpr_ros.errors import unknown
+from vpr_ros.geometry import SECOND, Pose
 from vpr_ros.sources.frames import Fix, Frame
-from vpr_ros.sources.messages import Message, pose_values, stamp_of
+from vpr_ros.sources.messages import Message, is_pose, pose_values, stamp_of
 from vpr_ros.sources.options import PoseOptions
+from vpr_ros.sources.trajectory import Trajectory
+from vpr_ros.sources.transforms import HISTORY, Transforms
 
 
-class Transforms:
-    """A TF tree."""
-
-    def __init__(self, keep: int | None) -> None:
-        self.keep = keep
-        self.parents: dict[str, str] = {}
-        self.links: dict[str, Pose | Trajectory] = {}
-
-    def add(self, message: Message, static: bool) -> None:
-        for transform in message.transforms:
-            child, values = transform.child_frame_id.lstrip("/"), pose_values(transform)
-            if not is_pose(values):
-                continue
-            self.parents[child] = transform.header.frame_id.lstrip("/")
-            if static:
-                self.links[child] = Pose.of(values)
-            elif isinstance(
-                link := self.links.setdefault(child, Trajectory(self.keep)), Trajectory
-            ):
-                link.add(stamp_of(transform), values)
-
-    def ancestry(self, frame: str) -> list[str]:
-        chain = [frame]
-        while chain[-1] in self.parents and self.parents[chain[-1]] not in chain:
-            chain.append(self.parents[chain[-1]])
-        return chain
+class PoseSource(NamedTuple):
+    frame_id: str  # empty while there are no poses
+    trajectory: Trajectory | None  # None stands for TF
 
 
 class Tracks:
@@ -44,52 +24,65 @@ class Tracks:
 
     def __init__(self, options: PoseOptions, keep: int | None = None) -> None:
         self.options = options
+        self.map_frame = options.map_frame.lstrip("/")
+        self.base_frame = options.base_frame.lstrip("/")
         self.transforms = Transforms(keep)
         self.poses, self.odometry = Trajectory(keep), Trajectory(keep)
-        self.frames = {"poses": "", "odometry": ""}
         self.fixes: deque[tuple[int, Fix]] = deque(maxlen=keep and 1000)
 
-    def add_pose(self, message: Message, track: str = "poses") -> None:
-        if is_pose(values := pose_values(message)):
-            getattr(self, track).add(stamp_of(message), values)
-            self.frames[track] = message.header.frame_id.lstrip("/") or "odom"
+    def add_pose(self, message: Message) -> None:
+        _add(self.poses, message)
 
     def add_odometry(self, message: Message) -> None:
-        self.add_pose(message, "odometry")
+        _add(self.odometry, message)
 
     def add_fix(self, message: Message) -> None:
         fix = (message.latitude, message.longitude, message.altitude)
         if message.status.status >= 0 and math.isfinite(fix[0] + fix[1]):
             self.fixes.append((stamp_of(message), fix))
 
+    def forget(self) -> None:
+        """For when time has jumped back. Static transforms stay, as they are not sent again."""
+        for history in (self.poses.samples, self.odometry.samples, self.fixes):
+            history.clear()
+        self.transforms.moving.clear()
+
     @property
     def frame_id(self) -> str:
         """The best frame in which the robot's pose is known: a map's, else the odometry's."""
-        if self.options.pose_topic:
-            return self.frames["poses"]
-        above = self.transforms.ancestry(self.options.base_frame)[1:]
-        if self.options.map_frame in above:
-            return self.options.map_frame
-        odometric = next((frame for frame in above if "odom" in frame), "")
-        return self.frames["poses"] or self.frames["odometry"] or odometric
+        return self._source().frame_id
 
-    def chain(self) -> list[Pose | Trajectory]:
-        """What leads from `frame_id` to the robot."""
-        frame_id, base = self.frame_id, self.options.base_frame
-        if (
-            not self.options.pose_topic
-            and frame_id in (above := self.transforms.ancestry(base))[1:]
-        ):
-            return [self.transforms.links[child] for child in above[: above.index(frame_id)]][::-1]
-        return [self.poses if frame_id == self.frames["poses"] else self.odometry]
+    @property
+    def max_gap(self) -> int:
+        """The longest silence, in nanoseconds, across which poses are interpolated."""
+        trajectory = self._source().trajectory
+        return trajectory.max_gap if trajectory else HISTORY
+
+    def fallback_warning(self) -> str:
+        """Why the poses are not in `map_frame`, unless they are or the user chose others."""
+        frame_id, trajectory = self._source()
+        if self.options.pose_topic or frame_id == self.map_frame:
+            return ""
+        if not frame_id and self.map_frame in self.transforms.frames():
+            return f"there are no poses; {self._why_no_tf()}"
+        if trajectory is self.odometry or is_odometry_frame(frame_id):
+            fault = f"poses are in '{frame_id}', which drifts and moves at each boot"
+            return f"{fault}; {self._why_no_tf()}"
+        return ""
 
     def reaches(self, stamp: int) -> bool:
-        return all(isinstance(link, Pose) or link.reaches(stamp) for link in self.chain())
+        """Whether waiting for more messages can no longer improve the pose at `stamp`."""
+        frame_id, trajectory = self._source()
+        if trajectory:
+            return trajectory.reaches(stamp)
+        return self.transforms.reaches(frame_id, self.base_frame, stamp)
 
     def pose(self, stamp: int) -> Pose | None:
-        steps = [link if isinstance(link, Pose) else link.at(stamp) for link in self.chain()]
-        known = [step for step in steps if step]
-        return reduce(Pose.__matmul__, known) if len(known) == len(steps) else None
+        """The robot's base in `frame_id`."""
+        frame_id, trajectory = self._source()
+        if trajectory:
+            return trajectory.at(stamp) if trajectory.frame_at(stamp) == frame_id else None
+        return self.transforms.lookup(frame_id, self.base_frame, stamp)
 
     def annotate(self, frame: Frame) -> Frame:
         if (stamp := frame.stamp) is None:
@@ -102,7 +95,38 @@ class Tracks:
             fix=fix if abs(time - stamp) <= SECOND else None,
         )
 
+    def _source(self) -> PoseSource:
+        if self.options.pose_topic:
+            return PoseSource(_latest_frame(self.poses), self.poses)
+        if self.transforms.connects(self.map_frame, self.base_frame):
+            return PoseSource(self.map_frame, None)
+        if self.poses.samples:
+            return PoseSource(_latest_frame(self.poses), self.poses)
+        if self.odometry.samples:
+            return PoseSource(_latest_frame(self.odometry), self.odometry)
+        for frame in self.transforms.ancestry(self.base_frame)[1:]:
+            if is_odometry_frame(frame):
+                return PoseSource(frame, None)
+        return PoseSource("", self.poses)
 
-def is_pose(values: list[float]) -> bool:
-    """Drivers that have not started yet publish NaN, or a quaternion of zeros."""
-    return math.isfinite(sum(values)) and any(values[3:])
+    def _why_no_tf(self) -> str:
+        frames = self.transforms.frames()
+        if frames and self.base_frame not in frames:
+            return f"set base_frame: {unknown('TF frame', self.base_frame, frames)}"
+        return (
+            f"TF does not lead from '{self.map_frame}' to '{self.base_frame}': "
+            "run your localiser or SLAM while recording, or set map_frame"
+        )
+
+
+def is_odometry_frame(frame_id: str) -> bool:
+    return "odom" in frame_id
+
+
+def _add(trajectory: Trajectory, message: Message) -> None:
+    if is_pose(values := pose_values(message)):
+        trajectory.add(stamp_of(message), values, message.header.frame_id.lstrip("/") or "odom")
+
+
+def _latest_frame(trajectory: Trajectory) -> str:
+    return trajectory.samples[-1].frame_id if trajectory.samples else ""
