@@ -47,7 +47,6 @@ def launched(log, *arguments, namespace="left"):
         finally:
             os.killpg(process.pid, signal.SIGINT)  # as a terminal does
             process.wait(30)
-    robot.destroy_node()
     assert process.returncode == 0 and "Traceback" not in log.read_text()
 
 

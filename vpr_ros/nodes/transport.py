@@ -19,8 +19,12 @@ LARGER_BUFFER = "run `sudo sysctl -w net.core.rmem_max=16777216` and start again
 
 def receive_by_udp() -> None:
     """Takes effect only before the first node of this process. The user's own set-up wins."""
-    if not _set_up_by_user():
-        os.environ.update(dict.fromkeys(PROFILE_VARIABLES, str(_our_profile())))
+    if _set_up_by_user():
+        return
+    older, newer = PROFILE_VARIABLES
+    os.environ[newer] = str(_our_profile())
+    if os.environ.get("ROS_DISTRO", "") < "kilted":  # from there on, the older name gets a warning
+        os.environ[older] = str(_our_profile())
 
 
 def remedy() -> str:
