@@ -6,4 +6,4 @@ from vpr_ros.nodes.launching.description import describe
 
 
 def generate_launch_description() -> LaunchDescription:
-    return describe("localize", __file__)
+    return describe("localize")

@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 from amcl import Amcl
 from geometry_msgs.msg import PoseWithCovarianceStamped
+from nav_msgs.msg import Odometry
 from robot import localizing
+from robot import odometry as odometry_message
 
 from support import PLACES, STEP
 from vpr_ros.geometry import Pose
@@ -23,11 +25,17 @@ HERE = Pose.planar(0, 0, 0)
 
 def watch(robot, amcl, images, odometry=lambda index: HERE):
     def scan(index, seconds):
+        wheels.publish(odometry_message(seconds, odometry(index)))
         if amcl:
             amcl.scan(seconds, odometry(index))
 
+    wheels = robot.wheels = getattr(robot, "wheels", None) or robot.advertise(Odometry, "odom")
     robot.wait(robot.camera.get_subscription_count)
     robot.film(robot.camera, images, RATE, scan)
+
+
+def driving(index, until=PLACES):
+    return Pose.planar(STEP * min(index, until), 0, 0)
 
 
 def parked(image, seconds):
@@ -50,10 +58,10 @@ def test_a_parked_robot_whose_amcl_starts_20_s_late_gets_one_pose_and_one_more_i
     views = image_files(data / "gardens_point" / "night_right")
     arrival, elsewhere = [read_image(file) for file in views[137:146]], read_image(views[110])
     with localizing(map.path, initialpose=True) as robot:
-        watch(robot, None, arrival + parked(arrival[-1], 20))
-        watch(robot, amcl := Amcl(robot), parked(arrival[-1], 12))
+        watch(robot, None, arrival + parked(arrival[-1], 20), lambda i: driving(i, until=8))
+        watch(robot, amcl := Amcl(robot), parked(arrival[-1], 12), lambda _: driving(8))
         assert places(amcl) == pytest.approx([145], abs=2)
-        watch(robot, amcl, parked(elsewhere, 20))
+        watch(robot, amcl, parked(elsewhere, 20), lambda _: driving(8))
         assert places(amcl) == pytest.approx([145, 110], abs=2)
 
 
@@ -63,6 +71,7 @@ def test_a_good_estimate_is_left_alone_and_a_wrong_one_is_not(light_map, day_ima
     spin = list(np.random.default_rng(0).integers(0, 255, (15, 120, 160, 3), np.uint8))
     with localizing(light_map, initialpose=True, every_frame=True, namespace="r") as robot:
         amcl = Amcl(robot, pose=HERE, reports=reports, tf_topic="tf")
+        robot.show(day_images[0])
         for start, interruption in ((0, covered), (10, spin), (20, [])):
             odometry = [Pose.planar(STEP * place, 0, 0) for place in range(start, start + 10)]
             watch(robot, amcl, day_images[start : start + 10], odometry.__getitem__)
@@ -84,6 +93,18 @@ def test_a_localiser_gets_one_pose_at_each_start(light_map, day_images, reports)
             assert places(amcl) == [12]
 
 
+def test_no_pose_is_sent_after_a_turn_towards_a_wall(light_map, day_images):
+    wall = np.random.default_rng(0).integers(0, 255, (120, 160, 3), np.uint8)
+    turned = driving(11) @ Pose.planar(0, 0, np.pi / 2)
+    with localizing(light_map, initialpose=True) as robot:
+        robot.show(day_images[0])
+        watch(robot, None, day_images[:12], driving)
+        robot.idle(0.3)
+        assert robot.matches[-1].accepted
+        watch(robot, amcl := Amcl(robot), parked(wall, 4), lambda _: turned)
+        assert not amcl.seeds
+
+
 def test_no_pose_is_sent_once_the_camera_has_died(light_map, day_images):
     with localizing(light_map, initialpose=True) as robot:
         robot.show_until(day_images[12], lambda match: match.accepted)
@@ -99,5 +120,5 @@ def test_a_diagonal_route_gives_a_covariance_that_nav2_takes(street, day_images,
     map = build_map(replace(drive, frames=frames), tmp_path / "map", recipe("light"))
     with localizing(map.path, initialpose=True) as robot:
         poses = robot.listen(PoseWithCovarianceStamped, "vpr/pose")
-        watch(robot, amcl := Amcl(robot), day_images[:25], lambda i: Pose.planar(STEP * i, 0, 0))
+        watch(robot, amcl := Amcl(robot), day_images[:25], driving)
     assert len(amcl.seeds) == 1 and min(poses[-1].pose.covariance) < 0

@@ -165,9 +165,14 @@ def test_an_include_takes_what_it_is_given_and_the_bringups_ros_settings(
     assert "'initialpose' is not used" in log.read_text()
 
 
-@pytest.mark.parametrize("mistake", [{"map": "/no/map"}, {"technique_config": "/no.yaml"}], ids=str)
+@pytest.mark.parametrize(
+    "mistake",
+    [{"map": "/no/map"}, {"map": ""}, {"namespace": "front-cam"}, {"technique_config": "/no.yaml"}],
+    ids=str,
+)
 def test_our_failure_stops_our_nodes_and_not_the_bringup(light_map, mistake, tmp_path):
-    command = bringup(tmp_path, "localize", {"map": str(light_map)} | mistake)
+    arguments = {"map": str(light_map)} | mistake
+    command = bringup(tmp_path, "localize", {k: v for k, v in arguments.items() if v})
     with launched(log := tmp_path / "log", *command) as robot:
         robot.wait(lambda: "above says why" in log.read_text())
         robot.idle(3)
@@ -176,6 +181,13 @@ def test_our_failure_stops_our_nodes_and_not_the_bringup(light_map, mistake, tmp
     started = re.findall(r"\[(\w+)-\d+\]: process started", output)
     ended = re.findall(r"\[(\w+)-\d+\]: process has (?:died|finished)", output)
     assert sorted(started) == sorted([*set(ended), "sleep"])
+
+
+def test_one_source_can_be_included_for_two_cameras(light_map, day_images, tmp_path):
+    command = ROOT / "test" / "bringup" / "two_cameras.launch.py", f"places:={light_map}"
+    with launched(tmp_path / "log", *command, namespace="") as front:
+        assert front.show(day_images[4]).place == 4
+        assert Robot("rear").show(day_images[9]).place == 9
 
 
 def break_module(name, code, folder, monkeypatch):

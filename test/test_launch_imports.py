@@ -91,7 +91,7 @@ def test_rviz_opens_on_the_map(street, tmp_path):
     drive = street.drive(STEP * np.arange(PLACES))
     frames = [replace(f, pose=Pose.planar(5000, -300, 0) @ f.pose) for f in drive.frames]
     map = build_map(replace(drive, frames=frames, frame_id="site"), tmp_path / "m", recipe("light"))
-    flag, file = planned(tmp_path, map=str(map.path), rviz="true")["rviz2"]["arguments"]
+    flag, file, *_ = planned(tmp_path, map=str(map.path), rviz="true")["rviz2"]["arguments"]
     config = yaml.safe_load(Path(file).read_text())
     view, length = config["Visualization Manager"]["Views"]["Current"], STEP * (PLACES - 1)
     assert flag == "-d" and (view["X"], view["Y"]) == pytest.approx((5000 + length / 2, -300))

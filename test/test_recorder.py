@@ -116,6 +116,8 @@ def test_a_robot_in_a_namespace_takes_its_own_tf_through_a_common_ancestor(stree
     with recording(tmp_path / "map", namespace="rover/front") as robot:
         others, own = (robot.advertise(TFMessage, topic) for topic in ("/tf", "/rover/tf"))
         static = robot.advertise(TFMessage, "/rover/tf_static", LATEST)
+        stray = robot.advertise(TFMessage, "/rover/front/tf_static", LATEST)
+        stray.publish(tf(0, "camera_link", "camera_optical", 0))
         others.publish(tf(99, "map", "base_link", 500))
         for child, x in (("map", 100), ("odom", 120)):
             static.publish(tf(0, "earth", child, x))
@@ -187,3 +189,16 @@ def test_the_spacing_follows_ros2_param_set(street, tmp_path):
         assert robot.param_set("recorder", "min_distance", 0.9).successful
         drive(robot, street, lambda *sample: wheels.publish(odometry(*sample)), count=7)
     assert [p.pose[0] for p in indexed(tmp_path / "map", 4).places()] == pytest.approx([0, 1, 2, 3])
+
+
+def test_no_place_loses_its_pose_when_time_starts_again(street, tmp_path):
+    with recording(tmp_path / "map") as robot:
+        publisher = robot.advertise(TFMessage, "/tf")
+        for _ in range(2):
+            for index in range(4):
+                robot.send(street.view(2 * index), seconds=100 + index)
+                robot.idle(0.1)
+                publisher.publish(tf(100 + index, "map", "base_link", 2 * index))
+                robot.idle(0.1)
+    places = indexed(tmp_path / "map", 8).places()
+    assert [(p.frame_id, p.pose[0]) for p in places] == [("map", x) for x in (0, 2, 4, 6) * 2]

@@ -106,6 +106,7 @@ def test_parameters_follow_ros2_param_set(street_map, day_images):
         for node, name, value in [
             ("keyframe", "heartbeat", 0.0),
             ("keyframe", "heartbeat", "soon"),
+            ("keyframe", "min_turn", True),
             ("music", "candidates", 0),
             ("music", "matcher", "single"),
         ]:

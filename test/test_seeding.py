@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vpr_ros.geometry import Pose
-from vpr_ros.nodes.seeding import RESEND_TIME, Seeding, diagonal_bound
+from vpr_ros.nodes.seeding import Seeding, diagonal_bound
 from vpr_ros.positioning import Estimate
 
 
@@ -16,8 +16,9 @@ def seeds(ours, theirs, period=0.1, can_report=False):
     for frame, (x, their_x) in enumerate(zip(ours, theirs, strict=True)):
         estimate = Estimate("map", Pose.planar(x, 0, 0), np.eye(6) * 0.01)
         reports = [] if their_x is None else [Pose.planar(their_x, 0, 0)]
-        seeding.compare(estimate, reports, now := frame * period)
-        if seeding.is_due(bool(reports), can_report, now):
+        seeding.compare(estimate, reports)
+        now = frame * period
+        if seeding.is_due(now, has_pose=bool(reports), can_report=can_report):
             seeding.sent(estimate.pose, now)
             sent.append(frame)
     return sent
@@ -28,9 +29,13 @@ def test_wrong_matches_that_are_brief_or_unrelated_send_nothing():
     assert seeds([0, 20, 40, 60, 80], [0] * 5) == []
 
 
-def test_a_localiser_that_drives_along_in_the_wrong_place_gets_a_pose_and_time_to_take_it_up():
-    theirs = 3 * np.arange(40)
-    assert seeds(theirs + 50, theirs) == [2, 35]
+def test_a_localiser_that_does_not_keep_our_pose_is_corrected_ever_more_rarely():
+    theirs = 3 * np.arange(300)
+    assert seeds(theirs + 50, theirs, period=1) == [2, 32, 92, 212]
+
+
+def test_each_kidnapping_is_corrected_at_once():
+    assert seeds([20] * 5 + [40] * 5, [0] * 3 + [20] * 7) == [2, 7]
 
 
 def test_a_listener_that_reports_nothing_gets_a_pose_at_the_start_and_after_a_jump():
@@ -38,7 +43,7 @@ def test_a_listener_that_reports_nothing_gets_a_pose_at_the_start_and_after_a_ju
 
 
 def test_a_pose_that_amcl_never_acts_on_is_sent_again():
-    assert seeds([5] * 40, [None] * 40, period=1, can_report=True) == [0, RESEND_TIME + 1]
+    assert seeds([5] * 40, [None] * 40, period=1, can_report=True) == [0, 30]
 
 
 @given(st.integers(0, 10_000))

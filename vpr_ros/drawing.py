@@ -9,6 +9,7 @@ import numpy as np
 from vpr_ros import images
 from vpr_ros.arrays import Array
 from vpr_ros.maps.database import Place
+from vpr_ros.sources.tracks import is_odometry_frame
 
 PANEL = (400, 300)
 GREEN, AMBER, RED = (80, 200, 60), (0, 180, 255), (60, 60, 230)  # BGR
@@ -38,7 +39,8 @@ def side_by_side(
 def layout(places: Sequence[Place]) -> tuple[str, Array]:
     """A frame, and a point in it for each place. Recordings with no poses in that frame wind
     back and forth beside the others, a metre apart."""
-    frame_id = next((place.frame_id for place in places if place.pose), "map")
+    frames = [place.frame_id for place in places if place.pose]
+    frame_id = min(frames, key=is_odometry_frame, default="map")  # the first map frame, if any
     points, width = np.zeros((len(places), 3)), max(10, round(2 * len(places) ** 0.5))
     posed = {p.id: p.pose[:3] for p in places if p.pose and p.frame_id == frame_id}
     y = min((position[1] - 4 for position in posed.values()), default=0.0)

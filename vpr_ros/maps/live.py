@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections import deque
+from collections import Counter, deque
 from dataclasses import dataclass
 
 from vpr_ros import images
@@ -38,12 +38,25 @@ class LiveRecorder:
         self.pose_warning = ""  # what is wrong with the pose of the last place
         self.started = math.inf  # when the first frame came, or the first in `frame_id`
         self.last_stamp = 0
-        self.count = 0  # of places
+        self.has_begun = False  # whether a place was stored since time last started
+        self.counts: Counter[str] = Counter()  # of places, by the frame of their poses
+
+    @property
+    def count(self) -> int:
+        return self.counts.total()
+
+    def summary(self) -> str:
+        parts = [
+            f"{count} with poses in '{frame_id}'" if frame_id else f"{count} without a pose"
+            for frame_id, count in self.counts.items()
+        ]
+        return f"{self.count} keyframes recorded: {', '.join(parts)}"
 
     def add(self, frame: Frame, now: float) -> None:
         if jumped_back(self.last_stamp, frame.stamp):
             self.store_all()
             self.tracks.forget()
+            self.started, self.has_begun = now, False
         self.last_stamp = frame.stamp or 0
         if len(self.waiting) >= MAX_WAITING:
             self._thin_out()
@@ -51,7 +64,7 @@ class LiveRecorder:
         self.started = min(self.started, now)
 
     def is_starting(self, now: float) -> bool:
-        return not self.count and now - self.started < START_WAIT
+        return not self.has_begun and now - self.started < START_WAIT
 
     def store_ready(self, now: float) -> list[float]:
         """Returns when the frames were received that have become places."""
@@ -108,7 +121,8 @@ class LiveRecorder:
             name = time.strftime("%Y-%m-%d %H:%M:%S")
             self.recording = self.recording or Recording(self.database, name, self.frame_id)
             self.recording.add(frame, images.encode_keyframe(frame.load()))
-        self.count += 1
+        self.counts[self.frame_id if frame.pose else ""] += 1
+        self.has_begun = True
         if self.frame_id and not frame.pose:
             self.pose_warning = f"places get no pose: '{self.frame_id}' has none at their stamps"
         else:

@@ -102,8 +102,9 @@ class VprNode(Node, Generic[P]):
 
     def _on_set_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
         """rclpy has already refused those that are read-only."""
+        values = {name: str(value) for name, value in values_of(parameters).items()}  # as typed
         try:
-            self.params = self.params.pick(self.params.model_dump() | values_of(parameters))
+            self.params = self.params.pick(self.params.model_dump() | values)
         except VprError as error:
             return SetParametersResult(successful=False, reason=str(error))
         self.on_parameters()

@@ -22,7 +22,7 @@ def declare(
     given = values_of(p for p in overrides if p.name not in ROS_PARAMETERS and p.value is not None)
 
     kind = NODES[executable]
-    shared = shared_names(ros_arguments) - assignments.keys()
+    shared = shared_names(ros_arguments, node.get_name()) - assignments.keys()
     settings, warnings = settings_from(kind, given | dict(assignments), shared)
     for warning in warnings:
         node.get_logger().warning(warning)

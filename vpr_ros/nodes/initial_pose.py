@@ -18,9 +18,10 @@ from vpr_ros.sources.transforms import HISTORY, Transforms
 
 POLL_PERIOD = 0.2  # seconds between looks at who listens
 TF_LIFE = 2 * SECOND  # a localiser whose last transform is older has stopped
-# A parked robot's matches may cease to be accepted. Its last accepted pose holds for as long as
-# every best guess since has been at most this many places from it.
-SAME_PLACE = 1
+# A parked robot's matches may cease to be accepted. Its last accepted pose holds while the
+# odometry says that it stands, and the best guess says that it was not carried away.
+STANDING_TRAVEL = 0.05  # metres plus radians, well within the pose's covariance
+SAME_PLACE = 1  # places by which noise moves the best guess
 
 
 class InitialPose:
@@ -29,6 +30,7 @@ class InitialPose:
         self.global_frame = node.params.global_frame.lstrip("/")
         self.ours: Estimate | None = None  # of the last accepted match, while it holds
         self.place = -1  # of that match
+        self.travel = 0.0  # since that match
         self.stamp = 0  # of the last keyframe
         self.publisher = node.create_publisher(PoseWithCovarianceStamped, "initialpose", 10)
 
@@ -39,14 +41,18 @@ class InitialPose:
         self.amcl_subscription: Any = None
         self.timer = node.every(POLL_PERIOD, self._poll)
 
-    def on_match(self, place: int, estimate: Estimate | None, stamp: int) -> None:
-        """`estimate` is None unless the match was accepted."""
+    def on_match(self, place: int, estimate: Estimate | None, stamp: int, travel: float) -> None:
+        """`estimate` is None unless the match was accepted. `travel` is as in Keyframe.msg."""
         self.stamp = stamp
+        self.travel += travel
         if estimate and self._is_usable(estimate.frame_id):
-            self.ours, self.place = estimate, place
-            self.seeding.compare(estimate, self._reports(), time.monotonic())
+            self.ours, self.place, self.travel = estimate, place, 0.0
+            self.seeding.compare(estimate, self._reports())
             self._poll()
-        elif estimate or place < 0 or abs(place - self.place) > SAME_PLACE:
+            return
+        stands = self.travel <= STANDING_TRAVEL  # false for NaN, which is no odometry
+        same_view = place >= 0 and abs(place - self.place) <= SAME_PLACE
+        if estimate or not (stands and same_view):
             self.withdraw()
 
     def withdraw(self) -> None:
@@ -77,12 +83,18 @@ class InitialPose:
         self._follow_amcl()
         if not self.ours:
             return
-        if self.seeding.is_due(bool(self._reports()), bool(self.amcl_publishers), now):
-            bounded = self.ours._replace(covariance=diagonal_bound(self.ours.covariance))
-            self.publisher.publish(estimate_message(bounded, self.stamp))
-            self.seeding.sent(self.ours.pose, now)
-            x, y, _ = self.ours.pose.position
-            self.node.get_logger().info(f"sent initialpose: x {x:.2f} m, y {y:.2f} m")
+        has_pose, can_report = bool(self._reports()), bool(self.amcl_publishers)
+        if self.seeding.is_due(now, has_pose=has_pose, can_report=can_report):
+            self._send(self.ours, now)
+
+    def _send(self, estimate: Estimate, now: float) -> None:
+        bounded = estimate._replace(covariance=diagonal_bound(estimate.covariance))
+        self.publisher.publish(estimate_message(bounded, self.stamp))
+        self.seeding.sent(estimate.pose, now)
+        x, y, _ = estimate.pose.position
+        self.node.get_logger().info(f"sent initialpose: x {x:.2f} m, y {y:.2f} m")
+        if self.seeding.corrections > 1:
+            self.node.warn("the localiser does not keep our pose; one of the two maps may be wrong")
 
     def _reports(self) -> list[Pose]:
         """Where the localiser has the robot: on TF, and on `amcl_pose`."""

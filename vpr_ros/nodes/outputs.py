@@ -72,4 +72,4 @@ class Outputs:
         if found:
             self.pose.publish(estimate_message(found, stamp))
         if self.initial_pose:
-            self.initial_pose.on_match(decision.place, found, stamp)
+            self.initial_pose.on_match(decision.place, found, stamp, keyframe.travel)

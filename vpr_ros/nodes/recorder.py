@@ -139,4 +139,4 @@ class RecorderNode(VprNode[RecorderParameters]):
             )
         if self.recorder.pose_warning:
             print(f"warning: {self.recorder.pose_warning}")
-        print(f"{self.recorder.count} keyframes recorded; their descriptors follow, see {log.name}")
+        print(f"{self.recorder.summary()}; their descriptors follow, see {log.name}")

@@ -15,72 +15,81 @@ from vpr_ros.geometry import Pose
 from vpr_ros.positioning import Estimate
 
 # Two poses disagree beyond these margins plus three of our standard deviations. The margins cover
-# the age of AMCL's last report, and a match that is a place or half a field of view aside.
-MARGIN_METRES, MARGIN_RADIANS = 1.0, math.radians(30)
+# the age of AMCL's last report, and a robot that is beside the route or turned, which a match
+# cannot see.
+MARGIN_METRES, MARGIN_RADIANS = 2.0, math.radians(30)
 SIGMAS = 3
-DISAGREEING_FRAMES = 3  # accepted ones, in a row, that agree among themselves
+DISAGREEING_FRAMES = 3  # accepted ones in a row
 
 # A new listener needs this long to discover us, and to report a pose if it has one.
 DISCOVERY_TIME = 1.0
-# AMCL takes up a pose with its next scan, and dates its transforms a second ahead.
-UPTAKE_TIME = 3.0
-# AMCL's subscription is best-effort, so a pose that it never acts on may have been lost.
-RESEND_TIME = 30.0
+# AMCL's subscription is best-effort, so a pose that it does not act on may have been lost. But it
+# may also know better, so each further try waits twice as long.
+FIRST_RETRY_TIME, MAX_RETRY_TIME = 30.0, 480.0
 
 
-class Disagreement(NamedTuple):
+class Comparison(NamedTuple):
     ours: Pose
     theirs: Pose
-    frames: int
 
 
 class Seeding:
     def __init__(self) -> None:
         self.listeners: Set[Hashable] = set()
-        self.joined_at = self.sent_at = -math.inf
-        self.all_served = False
-        self.taken_up = True  # whether the localiser has agreed since the last pose was sent
-        self.assumed: Pose | None = None  # for a localiser that reports nothing
-        self.disagreement: Disagreement | None = None
+        self.joined_at = -math.inf  # when the newest listener came
+        self.sent_at = -math.inf  # when the last pose went out
+        self.assumed: Pose | None = None  # where a localiser that reports nothing is taken to be
+        self.last: Comparison | None = None
+        self.disagreeing_frames = 0
+        self.corrections = 0  # of a wrong pose, since our own pose last jumped
 
     def set_listeners(self, listeners: Set[Hashable], now: float) -> None:
         if listeners - self.listeners:
-            self.joined_at, self.all_served, self.disagreement = now, False, None
+            self.joined_at = now
+            self.disagreeing_frames = self.corrections = 0
         self.listeners = listeners
 
-    def compare(self, ours: Estimate, reports: Sequence[Pose], now: float) -> None:
+    def compare(self, ours: Estimate, reports: Sequence[Pose]) -> None:
         """Take an accepted match, and the poses that the localiser reports for that moment."""
         if not reports and self.assumed:
             reports = [self.assumed]
         if not reports:
             return
+        if self._has_jumped(ours, reports[0]):  # unrelated wrong matches must not add up
+            self.disagreeing_frames = self.corrections = 0
+        self.last = Comparison(ours.pose, reports[0])
         if any(agrees(ours, theirs) for theirs in reports):
-            self.assumed, self.disagreement, self.taken_up = ours.pose, None, True
-        elif self.taken_up or now - self.sent_at > UPTAKE_TIME:
-            self._count_disagreement(ours, reports[0])
+            self.assumed, self.disagreeing_frames = ours.pose, 0
+        else:
+            self.disagreeing_frames += 1
 
-    def is_due(self, has_pose: bool, can_report: bool, now: float) -> bool:
+    def is_due(self, now: float, *, has_pose: bool, can_report: bool) -> bool:
         """`has_pose`: the localiser reports one. `can_report`: it would, if it had one."""
         if not self.listeners or now - self.joined_at < DISCOVERY_TIME:
             return False
-        if self.disagreement and self.disagreement.frames >= DISAGREEING_FRAMES:
-            return True
+        if self.disagreeing_frames >= DISAGREEING_FRAMES:
+            return now - self.sent_at >= self._time_between_corrections()
         if has_pose:
             return False
-        return not self.all_served or (can_report and now - self.sent_at > RESEND_TIME)
+        has_new_listener = self.sent_at < self.joined_at
+        return has_new_listener or (can_report and now - self.sent_at >= FIRST_RETRY_TIME)
 
     def sent(self, pose: Pose, now: float) -> None:
-        self.assumed, self.sent_at = pose, now
-        self.all_served, self.taken_up, self.disagreement = True, False, None
+        if self.disagreeing_frames >= DISAGREEING_FRAMES:
+            self.corrections += 1
+        self.assumed, self.sent_at, self.disagreeing_frames = pose, now, 0
 
-    def _count_disagreement(self, ours: Estimate, theirs: Pose) -> None:
-        """Even a localiser in the wrong place knows how the robot has moved in between."""
-        frames = 1
-        if last := self.disagreement:
-            motion = last.theirs.inverse() @ theirs
-            if agrees(ours, last.ours @ motion):
-                frames += last.frames
-        self.disagreement = Disagreement(ours.pose, theirs, frames)
+    def _has_jumped(self, ours: Estimate, theirs: Pose) -> bool:
+        """Even a localiser in the wrong place knows how the robot has moved since last time."""
+        if not self.last:
+            return False
+        motion = self.last.theirs.inverse() @ theirs
+        return not (agrees(ours, self.last.ours @ motion) or agrees(ours, self.last.ours))
+
+    def _time_between_corrections(self) -> float:
+        if not self.corrections:
+            return 0.0
+        return min(FIRST_RETRY_TIME * 2.0 ** (self.corrections - 1), MAX_RETRY_TIME)
 
 
 def agrees(ours: Estimate, theirs: Pose) -> bool:

@@ -17,7 +17,7 @@ class TfListener:
     """Nav2 moves a robot's TF into its namespace, and other robots leave it on /tf.
 
     So this listens in each namespace around the node and its camera, and keeps to the nearest one
-    in which TF is published. Farther ones belong to other robots, with the same names for frames.
+    with moving transforms. Farther ones belong to other robots, with the same names for frames.
     """
 
     def __init__(self, node: VprNode[Any], transforms: Transforms) -> None:
@@ -29,7 +29,8 @@ class TfListener:
         else:
             name, camera = node.resolve_topic_name("~"), node.resolve_topic_name("image")
             self.topics = topics_around("tf", name, camera)
-        self.chosen = len(self.topics)  # the index of the topic in use; none as yet
+        self.chosen = len(self.topics) - 1  # the index of the topic in use
+        self.static = [Transforms() for _ in self.topics]  # of each, in case it is chosen later
         self.subscriptions = [self._subscribe(index) for index in range(len(self.topics))]
 
     def has_publishers(self) -> bool:
@@ -44,17 +45,19 @@ class TfListener:
     def _subscribe(self, index: int) -> tuple[Any, Any]:
         topic, subscribe = self.topics[index], self.node.create_subscription
         return (
-            subscribe(TFMessage, topic, partial(self._receive, index, False), SENSOR),
-            subscribe(
-                TFMessage, topic + STATIC_SUFFIX, partial(self._receive, index, True), STATIC
-            ),
+            subscribe(TFMessage, topic, partial(self._on_moving, index), SENSOR),
+            subscribe(TFMessage, topic + STATIC_SUFFIX, partial(self._on_static, index), STATIC),
         )
 
-    def _receive(self, index: int, static: bool, message: TFMessage) -> None:
+    def _on_moving(self, index: int, message: TFMessage) -> None:
         if index < self.chosen:
             self.chosen = index
             self.close(keep=index + 1)
-            self.transforms.static.clear()
             self.transforms.moving.clear()
+            self.transforms.static = self.static[index].static
         if index == self.chosen:
-            self.transforms.add(message, static)
+            self.transforms.add(message, static=False)
+
+    def _on_static(self, index: int, message: TFMessage) -> None:
+        tree = self.transforms if index == self.chosen else self.static[index]
+        tree.add(message, static=True)

@@ -23,7 +23,8 @@ def receive_by_udp() -> None:
         return
     older, newer = PROFILE_VARIABLES
     os.environ[newer] = str(_our_profile())
-    if os.environ.get("ROS_DISTRO", "") < "kilted":  # from there on, the older name gets a warning
+    # Releases are named in alphabetical order. From Kilted on, the older variable gets a warning.
+    if os.environ.get("ROS_DISTRO", "") < "kilted":
         os.environ[older] = str(_our_profile())
 
 

@@ -118,7 +118,9 @@ def _read_tracks(bag: Bag, options: SourceOptions, camera: str) -> Tracks:
 
 def _tf_topics(bag: Bag, wanted: str, camera: str) -> list[str]:
     """The TF topic of the robot that carries `camera`, or all of them if that is not clear."""
-    topics = sorted({topic.removesuffix(STATIC_SUFFIX) for topic in bag.named([messages.TF])})
+    named = bag.named([messages.TF])
+    moving = [topic for topic in named if not topic.endswith(STATIC_SUFFIX)]
+    topics = moving or [topic.removesuffix(STATIC_SUFFIX) for topic in named]
     for name in [wanted] if wanted else topics_around("tf", camera):
         for topic in topics:
             if topic.lstrip("/") == name.lstrip("/"):

@@ -16,7 +16,7 @@ from vpr_ros.sources.transforms import HISTORY, Transforms
 
 class PoseSource(NamedTuple):
     frame_id: str  # empty while there are no poses
-    trajectory: Trajectory | None  # None stands for TF
+    trajectory: Trajectory | None  # of a topic; None if the poses are looked up in TF
 
 
 class Tracks:
@@ -112,7 +112,7 @@ class Tracks:
     def _why_no_tf(self) -> str:
         frames = self.transforms.frames()
         if frames and self.base_frame not in frames:
-            return f"set base_frame: {unknown('TF frame', self.base_frame, frames)}"
+            return f"set base_frame or tf_topic: {unknown('TF frame', self.base_frame, frames)}"
         return (
             f"TF does not lead from '{self.map_frame}' to '{self.base_frame}': "
             "run your localiser or SLAM while recording, or set map_frame"

@@ -10,17 +10,18 @@ from vpr_ros.nodes.launching.arguments import (
     descriptions,
     given_values,
 )
-from vpr_ros.nodes.launching.inclusion import Inclusion, current_inclusion
+from vpr_ros.nodes.launching.inclusion import IncludedDescription, Inclusion
 from vpr_ros.nodes.launching.supervisor import Supervisor
 
 
-def describe(graph: str, launch_file: str) -> LaunchDescription:
+def describe(graph: str) -> LaunchDescription:
     """`graph` is "localize" or "record"."""
-    known, found = descriptions(graph), current_inclusion(launch_file)
+    known = descriptions(graph)
 
     def start(context: LaunchContext) -> list[Action]:
         # A program that runs this description without an include has only the configurations.
-        inclusion = found or Inclusion([*known], dict(context.launch_configurations), alone=False)
+        unincluded = Inclusion([*known], dict(context.launch_configurations), alone=False)
+        inclusion = description.inclusion or unincluded
         values = {name: context.launch_configurations[name] for name in inclusion.passed}
         inclusion.restore(context, known)
         warnings = check_names(values, known, strict=inclusion.alone)
@@ -29,8 +30,10 @@ def describe(graph: str, launch_file: str) -> LaunchDescription:
         supervisor = Supervisor(context, inclusion.alone)
         return supervisor.start(graph, given_values(values, known))
 
+    # Even `map` has a default, as launch ends the whole bringup for a missing argument.
     declared = [
-        DeclareLaunchArgument(name, default_value=None if name == "map" else "", description=text)
+        DeclareLaunchArgument(name, default_value="", description=text)
         for name, text in known.items()
     ]
-    return LaunchDescription([*declared, OpaqueFunction(function=start)])
+    description = IncludedDescription([*declared, OpaqueFunction(function=start)])
+    return description

@@ -2,17 +2,16 @@
 
 launch keeps the arguments of all files in one dictionary, and an include overwrites it before the
 included file runs. Nav2 has its own `map`, `params_file`, `namespace` and `use_sim_time` in there.
-No API says which entries were passed to a file, or what they replaced. But launch loads the file
-from within the include action, just before it overwrites them, so that action is on the stack.
+No API says which entries were passed to a file, or what they replaced. But just before that, the
+include action asks the file's description for its arguments, and so it is on the stack then.
 """
 
 import inspect
 from collections.abc import Collection
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-from launch import LaunchContext
+from launch import LaunchContext, LaunchDescription
 from launch.actions import IncludeLaunchDescription
 from launch.utilities import normalize_to_list_of_substitutions, perform_substitutions
 
@@ -31,16 +30,21 @@ class Inclusion:
                 context.launch_configurations[name] = self.parent[name]
 
 
-def current_inclusion(launch_file: str) -> Inclusion | None:
-    """For `generate_launch_description`. None if the file is only read, as by --show-args."""
-    frame = inspect.currentframe()
-    while frame := frame and frame.f_back:
-        include, context = frame.f_locals.get("self"), frame.f_locals.get("context")
+class IncludedDescription(LaunchDescription):
+    """A launch description that knows how it was last included."""
+
+    inclusion: Inclusion | None = None
+
+    def get_launch_arguments_with_include_launch_description_actions(
+        self, *arguments: Any, **options: Any
+    ) -> Any:
+        callers_variables = inspect.stack(context=0)[1].frame.f_locals
+        include, context = callers_variables.get("self"), callers_variables.get("context")
         if isinstance(include, IncludeLaunchDescription) and isinstance(context, LaunchContext):
-            included = Path(include.launch_description_source.location)
-            is_ours = included.resolve() == Path(launch_file).resolve()
-            return _inclusion(include, context) if is_ours else None
-    return None
+            self.inclusion = _inclusion(include, context)
+        return super().get_launch_arguments_with_include_launch_description_actions(
+            *arguments, **options
+        )
 
 
 def _inclusion(include: IncludeLaunchDescription, context: LaunchContext) -> Inclusion:

@@ -44,14 +44,13 @@ class Supervisor:
     def start(self, graph: str, arguments: dict[str, str]) -> list[Action]:
         """`plan` may wait minutes for a new map's descriptors, so launch must not block on it."""
         folder = Path(tempfile.mkdtemp(prefix="vpr_ros_", dir=launch_config.log_dir))
-        namespace = arguments.pop("namespace", None)  # Node puts it under PushRosNamespace
         files = shared_files(self.global_params, descriptions(graph), folder)
         request = {"graph": graph, "arguments": arguments, "shared_files": files}
         (folder / "request.json").write_text(json.dumps(request))
         planner = ExecuteProcess(
             cmd=[ExecutableInPackage("plan", "vpr_ros"), str(folder)],
             output="screen",
-            on_exit=partial(self._on_planned, folder, namespace),
+            on_exit=partial(self._on_planned, folder, arguments.get("namespace")),
         )
         return [planner]
 
@@ -60,7 +59,7 @@ class Supervisor:
     ) -> list[Action]:
         if context.is_shutdown:
             return []
-        if event.returncode:
+        if not (folder / "nodes.json").exists():
             return self._fail("vpr_ros cannot start; the line from `plan` above says why")
         for planned in json.loads((folder / "nodes.json").read_text()):
             if planned["package"] in get_packages_with_prefixes():
@@ -94,6 +93,8 @@ class Supervisor:
             return []
         if event.returncode == EXIT_CODE:  # another start would fail in the same way
             return self._fail(f"{name} cannot run; its last line above says why")
+        if name == "player" and event.returncode:
+            return self._fail("the player has crashed")
         if name == "player":
             return [] if self.has_rviz else self._stop_all()
         now = time.monotonic()
