@@ -7,7 +7,7 @@ import pytest
 from hypothesis import settings
 
 from support import PLACES, SHARED, STEP
-from vpr_ros.maps.build import build_map
+from vpr_ros.mapping.build import build_map
 from vpr_ros.nodes.runner import keep_on_this_host, ros
 from vpr_ros.sources.export import write_folder
 from vpr_ros.sources.folder import image_files, read_image

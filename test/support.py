@@ -44,3 +44,11 @@ def linked(files, folder):
     for index, file in enumerate(files):
         (folder / f"{index}{file.suffix}").symlink_to(file)
     return folder
+
+
+def step(matcher, scores, travel=None):
+    """One frame through a matcher alone, with no re-ranking."""
+    if not scores:
+        return matcher.skip(travel)
+    matcher.propose(scores, travel)
+    return matcher.decide()

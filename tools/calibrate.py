@@ -16,10 +16,14 @@ from scipy.special import expit
 from sklearn.calibration import calibration_curve
 from tabulate import tabulate
 
-from vpr_ros.arrays import Array
-from vpr_ros.matching import calibration
-from vpr_ros.matching.adaptive import Adaptive
+from vpr_ros.common.arrays import Array
+from vpr_ros.localizer.localizer import Scored
+from vpr_ros.localizer.pipeline import Pipeline
+from vpr_ros.matching.adaptive import calibration
+from vpr_ros.matching.adaptive.constants import RIGHT_RADIUS, SAFE_RADIUS
+from vpr_ros.matching.adaptive.matcher import Adaptive
 from vpr_ros.matching.base import MatchSettings
+from vpr_ros.sources.keyframes import Motion
 
 SETUPS = {  # techniques, and which weights they use
     "default": (["sce", "hog"], "reranked"),
@@ -36,13 +40,16 @@ Run = dict[str, Array]  # columns, with a row for each frame that is not blank
 def replay(episodes: list[Episode], setup: str) -> Run:
     (techniques, mode), rows = SETUPS[setup], []
     for e in episodes:
-        matcher = Adaptive(e.route, techniques, MatchSettings())
+        pipeline = Pipeline(None, e.route, techniques, MatchSettings(rerank=mode == "reranked"))
+        assert isinstance(pipeline.matcher, Adaptive)
         for scores, consensus, error in zip(e.scores, e.consensus, e.error, strict=True):
             own = {name: scores[name] for name in techniques if scores}
-            place = matcher.step(own, None, consensus.take if mode == "reranked" else None).place
+            place = pipeline.locate_now(Scored(own, consensus.take), Motion()).place
             if scores:
-                rows.append((e.set, e.kind, *matcher.testimony, error[place], error.min() <= 1))
-    names = ("set", "kind", "signs", "confirmed", "error", "on_map")
+                assessed = pipeline.matcher.assessment
+                truth = error[place], error.min() <= 1
+                rows.append((e.set, e.kind, assessed.features, assessed.confirmed, *truth))
+    names = ("set", "kind", "features", "confirmed", "error", "on_map")
     return dict(zip(names, map(np.array, zip(*rows, strict=True)), strict=True))
 
 
@@ -50,32 +57,35 @@ def where(run: Run, chosen: Array) -> Run:
     return {name: column[chosen] for name, column in run.items()}
 
 
-def regress(signs: Array, outcome: Array, weight: Array) -> list[float]:
+def regress(features: Array, outcome: Array, weight: Array) -> calibration.Regression:
     """Logistic regression with no negative slope, which scikit-learn does not offer."""
-    x, weight = np.column_stack([signs, np.ones(len(signs))]), weight / weight.sum()
+    x, weight = np.column_stack([features, np.ones(len(features))]), weight / weight.sum()
 
     def loss(slopes: Array) -> tuple[float, Array]:
         z, decay = x @ slopes, 1e-4 * np.append(slopes[:-1], 0)
         value = weight @ np.logaddexp(0, np.where(outcome, -z, z)) + decay @ slopes
         return value, x.T @ (weight * (expit(z) - outcome)) + 2 * decay
 
-    bounds = [(0, None)] * signs.shape[1] + [(None, None)]
-    return minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds).x.round(2).tolist()
+    bounds = [(0, None)] * features.shape[1] + [(None, None)]
+    slopes = minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds).x.round(2).tolist()
+    return dict(zip([*calibration.Features._fields, "intercept"], slopes, strict=True))
 
 
-def fit(runs: list[Run]) -> calibration.Heads:
+def fit(runs: list[Run]) -> calibration.Regressions:
     run = {name: np.concatenate([run[name] for run in runs]) for name in runs[0]}
     _, group, sizes = np.unique(run["kind"], return_inverse=True, return_counts=True)
     weight = sizes[group] ** -0.5  # so that the longest route does not decide alone
     weight[np.isin(run["kind"], COPIES)] *= 0.3
-    limits = {"right": 2, "safe": 5}
-    return {k: regress(run["signs"], run["error"] <= limit, weight) for k, limit in limits.items()}
+    limits = {"right": RIGHT_RADIUS, "safe": SAFE_RADIUS}
+    return {
+        k: regress(run["features"], run["error"] <= limit, weight) for k, limit in limits.items()
+    }
 
 
-def judged(run: Run, mode: str, heads: calibration.Heads) -> Run:
-    pairs = zip(run["signs"], run["confirmed"], strict=True)
+def judged(run: Run, mode: str, regressions: calibration.Regressions) -> Run:
+    pairs = zip(run["features"], run["confirmed"], strict=True)
     right, _, accepted = np.array(
-        [calibration.judge(calibration.Signs(*s), c, mode, heads) for s, c in pairs]
+        [calibration.verdict(calibration.Features(*s), c, mode, regressions) for s, c in pairs]
     ).T
     return run | {"confidence": expit(right), "accepted": accepted > 0}
 
@@ -105,7 +115,7 @@ def main(episodes: list[Episode]) -> None:
                 if setup == "default":
                     curve = calibration_curve(held["error"] <= 2, held["confidence"], n_bins=10)
                     axes.plot(*curve[::-1], "o-", label=left_out)
-    calibration.FILE.write_text(json.dumps(weights).replace("], ", "],\n ") + "\n")
+    calibration.FILE.write_text(json.dumps(weights, indent=2) + "\n")
     headers = ["setup", "set", "route", "recall", "found", "misled", "found, left out"]
     print(tabulate(sorted(table), [*headers, "misled, left out"], "plain", ".3f"))
     axes.plot([0, 1], [0, 1], ":", color="grey")

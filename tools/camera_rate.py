@@ -14,8 +14,8 @@ from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
-from vpr_ros import images
-from vpr_ros.geometry import SECOND
+from vpr_ros.common import images
+from vpr_ros.common.geometry import SECOND
 from vpr_ros.nodes.client import private_graph
 from vpr_ros.nodes.conversions import image_message, time_message
 from vpr_ros.nodes.runner import keep_on_this_host, ros

@@ -17,10 +17,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from vpr_ros import images
-from vpr_ros.arrays import Array, Arrays, top, zscore
+from vpr_ros.common import images
+from vpr_ros.common.arrays import Array, Arrays, top, zscore
 from vpr_ros.localizer import Localizer
-from vpr_ros.maps.build import build_map
+from vpr_ros.mapping.build import build_map
 from vpr_ros.matching.route import Route
 from vpr_ros.settings import Compute
 from vpr_ros.sources.folder import image_files, read_image
@@ -76,14 +76,14 @@ def frames(files: list[Path], seed: int, moved: float = 0) -> list[Frame]:
 
 
 def drive(localizer: Localizer, seen: list[Frame], error: Array, *names: str) -> Episode:
-    route = Route(**{name: np.array(a) for name, a in localizer.map.arrays("route").items()})
+    route = Route.of(localizer.map)
     episode = Episode(*names, route, [], [], error)
-    for (_, observed, _), off in zip(localizer.observe_all(seen), error, strict=True):
-        episode.scores.append(scores := {name: o.scores for name, o in observed.items()})
+    for (_, scored, _), off in zip(localizer.score_all(seen), error, strict=True):
+        episode.scores.append(scores := scored.scores)
         consensus = np.zeros(route.places, np.float32)
         if scores:  # places that cannot become candidates are not worth the time
             likely = top(sum(map(zscore, scores.values())) + 9 * (off <= 6), 220)
-            values = localizer.reranker.score(observed["sce"].local, likely)
+            values = scored.consensus(likely)
             consensus[:] = np.random.default_rng(0).choice(values[len(values) // 2 :], route.places)
             consensus[likely] = values
         episode.consensus.append(consensus)

@@ -9,11 +9,13 @@ import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic.fields import FieldInfo
 
-from vpr_ros.errors import VprError, unknown
+from vpr_ros.common.errors import VprError, unknown
 
 # Read when torch is imported. By default its idle threads spin for so long that they take a third
 # of the time from ONNX Runtime, or from the next node.
 os.environ.setdefault("GOMP_SPINCOUNT", "10000")
+
+MAX_CANDIDATES = 1000  # to re-rank; they take 25 MB of local features
 
 S = TypeVar("S", bound="Settings")
 Sections = dict[str, dict[str, Any]]

@@ -10,9 +10,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from vpr_ros import images
-from vpr_ros.arrays import Array, evenly, top, zscore
 from vpr_ros.benchmarks import baselines
+from vpr_ros.common import images
+from vpr_ros.common.arrays import Array, evenly, top, zscore
 from vpr_ros.evaluation.metrics import recall_at
 from vpr_ros.matching.base import combine
 from vpr_ros.networks import consensus

@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from vpr_ros.arrays import Array
-from vpr_ros.errors import VprError
+from vpr_ros.common.arrays import Array
+from vpr_ros.common.errors import VprError
 from vpr_ros.networks.consensus import COLUMNS, PATCHES
-from vpr_ros.networks.hardware import claim
+from vpr_ros.networks.hardware import configure_torch
 from vpr_ros.settings import Compute
 
 GRID_POINTS = np.column_stack(np.divmod(np.arange(PATCHES), COLUMNS)[::-1]).astype(np.float32) * 14
@@ -23,13 +23,13 @@ def stock_dinov2(compute: Compute) -> Callable[[], object]:
     except ImportError:
         raise VprError("the baseline needs the package transformers") from None
     logging.disable_progress_bar()
-    device = claim(compute)
+    device = configure_torch(compute)
     model = torch.nn.Module.to(Dinov2Model.from_pretrained("facebook/dinov2-small"), device).eval()
     pixels = torch.rand(1, 3, 224, 224, device=device)
 
     @torch.inference_mode()
     def forward() -> None:
-        claim(compute)  # all threads, whatever our pipeline left set
+        configure_torch(compute)  # all threads, whatever our pipeline left set
         model(pixel_values=pixels)
 
     return forward

@@ -1,4 +1,4 @@
-"""Large maps: a real one, hidden among generated places.
+"""Large maps: a real one, among generated places.
 
 A generated descriptor is pieced together from the real ones, so it is as like any query as a wrong
 real place is. It keeps half the pieces of the place before it, so neighbours correlate.
@@ -9,27 +9,27 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from vpr_ros import images
-from vpr_ros.arrays import Array, Arrays
+from vpr_ros.common import images
+from vpr_ros.common.arrays import Array, Arrays
+from vpr_ros.mapping.publishing import publish_fitted
+from vpr_ros.mapping.recording import Recording, create_map
 from vpr_ros.maps import locks
 from vpr_ros.maps.arrays import ArrayWriter
-from vpr_ros.maps.indexer import publish
 from vpr_ros.maps.map import Map
-from vpr_ros.maps.writer import Recording, create_database
 from vpr_ros.matching.route import Route
+from vpr_ros.retrieval.index import CosineIndex
 from vpr_ros.sources.frames import Frame
-from vpr_ros.techniques.index import CosineIndex
 
 PIECES = 12
 BLOCK = 1000
 
 
-def hide(real: Map, places: int, out: Path) -> Map:
+def with_distractors(real: Map, places: int, out: Path) -> Map:
     """The real places come first, with their own numbers."""
     if places <= len(real):
         return real
     out.mkdir()
-    database = create_database(out, real.database.get("recipe"))
+    database = create_map(out, real.database.get("recipe"))
     blank = np.zeros((8, 8, 3), np.uint8)
     with database.transaction():
         recording, nothing = Recording(database, "generated", ""), images.encode_jpeg(blank)
@@ -49,8 +49,8 @@ def hide(real: Map, places: int, out: Path) -> Map:
                 writer.append(name, _distractors(stored, min(BLOCK, places - start), rng))
             for blocks in CosineIndex.derive(writer.load(name)):
                 writer.append(name, blocks)
-        writer.append("route", vars(Route.straight(places)))
-        publish(database, writer, real.size, real.techniques)
+        writer.append("route", vars(Route.straight(places)) | {"spacing": [np.nan]})
+        publish_fitted(database, writer, real.size, real.techniques)
     return Map(out)
 
 

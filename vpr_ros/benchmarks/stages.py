@@ -11,21 +11,23 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from vpr_ros.arrays import top
 from vpr_ros.benchmarks import baselines
+from vpr_ros.benchmarks.inputs import Inputs
 from vpr_ros.benchmarks.timing import Row, side_by_side, times
-from vpr_ros.benchmarks.workshop import Workshop
+from vpr_ros.common.arrays import top
 from vpr_ros.localizer import Localizer
-from vpr_ros.maps.build import build_map
+from vpr_ros.localizer.localizer import Scored
+from vpr_ros.localizer.pipeline import Pipeline
+from vpr_ros.mapping.build import build_map
 from vpr_ros.matching.base import MatchSettings
-from vpr_ros.matching.registry import create_matcher
 from vpr_ros.matching.route import Route
-from vpr_ros.networks.hardware import claim
+from vpr_ros.networks.hardware import configure_torch
+from vpr_ros.retrieval.regions import RegionIndex
 from vpr_ros.settings import cores
 from vpr_ros.sources.frames import Source
+from vpr_ros.sources.keyframes import Motion
 from vpr_ros.sources.opening import open_source
 from vpr_ros.techniques import registry
-from vpr_ros.techniques.cohog import RegionIndex
 
 MAP_SIZES = (100, 300, 1000, 3000, 10_000, 30_000, 100_000)
 CURVES = {  # matcher, techniques
@@ -37,22 +39,22 @@ CURVES = {  # matcher, techniques
 }
 
 
-def pipeline(shop: Workshop) -> Iterator[Row]:
-    stock = baselines.stock_dinov2(shop.compute)
-    default, light, forward = side_by_side(shop.localizing(), shop.localizing("hog"), stock)
+def pipeline(inputs: Inputs) -> Iterator[Row]:
+    stock = baselines.stock_dinov2(inputs.compute)
+    default, light, forward = side_by_side(inputs.localizing(), inputs.localizing("hog"), stock)
     yield Row(
         "default pipeline, 1,000 places", default, "ms", "stock DINOv2-small forward", forward
     )
     yield Row("light preset", light, "ms", "default preset", default)
 
 
-def ncgm(shop: Workshop) -> Iterator[Row]:
-    localizer = Localizer(shop.real, compute=shop.compute)
-    reranker = localizer.reranker
-    seen = [o["sce"] for frame in shop.frames[::20] if (o := localizer.observe(frame))]
+def ncgm(inputs: Inputs) -> Iterator[Row]:
+    localizer = Localizer(inputs.real, compute=inputs.compute)
+    reranker, retriever = localizer.reranker, localizer.retrievers["sce"]
+    seen = [retriever.observe(frame) for frame in inputs.frames[::20]]
     cases = cycle([(o.local, top(o.scores, 100)) for o in seen if o.local is not None])
     assert reranker
-    claim(shop.compute)
+    configure_torch(inputs.compute)
 
     def ransac() -> None:
         query, places = next(cases)
@@ -62,14 +64,16 @@ def ncgm(shop: Workshop) -> Iterator[Row]:
     yield Row("NCGM, 100 candidates", ours, "ms", "mutual matches and RANSAC", theirs)
 
 
-def storage(shop: Workshop) -> Iterator[Row]:
-    yield Row("stored per place", shop.real.bytes() / len(shop.real) / 1000, "kB", "the paper", 950)
-    yield Row("of which local features", shop.real.arrays("sce")["local"][0].nbytes / 1000, "kB")
+def storage(inputs: Inputs) -> Iterator[Row]:
+    yield Row(
+        "stored per place", inputs.real.bytes() / len(inputs.real) / 1000, "kB", "the paper", 950
+    )
+    yield Row("of which local features", inputs.real.arrays("sce")["local"][0].nbytes / 1000, "kB")
 
 
-def cohog(shop: Workshop) -> Iterator[Row]:
-    technique = registry.create("cohog", {}, shop.compute)
-    query, *others = (technique.describe(technique.extract(f)).vector for f in shop.frames[:21])
+def cohog(inputs: Inputs) -> Iterator[Row]:
+    technique = registry.create("cohog", {}, inputs.compute)
+    query, *others = (technique.describe(technique.extract(f)).vector for f in inputs.frames[:21])
     references = torch.stack(others).abs().repeat(1000 // len(others), 1, 1)
     index = RegionIndex(
         {"codes": RegionIndex.encode(references)["codes"].numpy()}, technique.device
@@ -86,20 +90,20 @@ def matching_time(name: str, places: int) -> float:
     scores = np.random.default_rng(0).standard_normal((30, count, places), np.float32)
     scores[np.arange(30), :, np.arange(30)] += 5
     names, settings = list("abcd"[:count]), MatchSettings.parse({"matcher": matcher})
-    step = create_matcher(Route.straight(places), names, settings).step
-    frames = cycle([dict(zip(names, frame, strict=True)) for frame in scores])
-    return float(np.median(times(lambda: step(next(frames)), 60)[25:]))
+    pipeline = Pipeline(None, Route.straight(places), names, settings)
+    frames = cycle([Scored(dict(zip(names, frame, strict=True))) for frame in scores])
+    return float(np.median(times(lambda: pipeline.locate_now(next(frames), Motion()), 60)[25:]))
 
 
-def matchers(shop: Workshop) -> Iterator[Row]:
+def matchers(inputs: Inputs) -> Iterator[Row]:
     ours, theirs = (matching_time(name, 100_000) for name in ("SIC", "SeqSLAM"))
     yield Row("SIC, 100,000 places", ours, "ms", "vectorised SeqSLAM", theirs)
     yield Row("adaptive matcher, 1,000 places", matching_time("adaptive", 1000), "ms")
 
 
-def folders(shop: Workshop) -> Iterator[Row]:
-    serial = Localizer(shop.real, compute=shop.compute)
-    overlapped = Localizer(shop.real, compute=shop.compute.side_by_side())
+def folders(inputs: Inputs) -> Iterator[Row]:
+    serial = Localizer(inputs.real, compute=inputs.compute)
+    overlapped = Localizer(inputs.real, compute=inputs.compute.side_by_side())
 
     def per_frame(work: Callable[[Source], object], path: Path) -> float:
         source = open_source(path)
@@ -109,19 +113,22 @@ def folders(shop: Workshop) -> Iterator[Row]:
         for frame in source.frames:
             serial.localize(frame.load())
 
-    ours = per_frame(lambda source: list(overlapped.run(source.frames)), shop.query)
+    ours = per_frame(lambda source: list(overlapped.run(source.frames)), inputs.query)
     yield Row(
-        "localising a folder", ours, "ms", "frame by frame", per_frame(one_by_one, shop.query)
+        "localising a folder", ours, "ms", "frame by frame", per_frame(one_by_one, inputs.query)
     )
-    build = partial(build_map, out=shop.scratch / "timed", force=True)
-    all_on_one = shop.compute.model_copy(update={"threads": cores()})
-    computes = shop.compute, all_on_one
-    ours, theirs = (per_frame(partial(build, compute=c), shop.reference) for c in computes)
+    build = partial(build_map, out=inputs.scratch / "timed", force=True)
+    all_on_one = inputs.compute.model_copy(update={"threads": cores()})
+    computes = inputs.compute, all_on_one
+    ours, theirs = (per_frame(partial(build, compute=c), inputs.reference) for c in computes)
     yield Row("building a map", ours, "ms", "frame by frame", theirs)
 
 
-def commands(shop: Workshop) -> Iterator[Row]:
+def commands(inputs: Inputs) -> Iterator[Row]:
     vpr = [sys.executable, shutil.which(sys.argv[0]) or sys.argv[0]]
-    for name, arguments in (("--help", ["--help"]), ("map info", ["map", "info", shop.real.path])):
+    for name, arguments in (
+        ("--help", ["--help"]),
+        ("map info", ["map", "info", inputs.real.path]),
+    ):
         run = partial(subprocess.run, [*vpr, *arguments], check=True, capture_output=True)
         yield Row(f"vpr {name}", side_by_side(run, repeats=5, rounds=1)[0], "ms")

@@ -5,7 +5,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from vpr_ros.benchmarks import scale, stages
-from vpr_ros.files import atomically
+from vpr_ros.common.files import atomically
 
 BENCHMARKS = {
     "pipeline": stages.pipeline,
@@ -16,7 +16,6 @@ BENCHMARKS = {
     "folders": stages.folders,
     "commands": stages.commands,
     "scale": scale.library,
-    "topics": scale.topics,
     "recall": scale.recall,
 }
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from vpr_ros.arrays import Array
+from vpr_ros.common.arrays import Array
 
 
 class Row(NamedTuple):

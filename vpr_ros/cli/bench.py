@@ -1,18 +1,32 @@
 """`vpr bench`."""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from vpr_ros.cli import options
 from vpr_ros.cli.options import PATH, options_of
-from vpr_ros.errors import VprError, unknown
-from vpr_ros.files import atomically
-from vpr_ros.nodes.runner import keep_on_this_host
+from vpr_ros.common.errors import VprError, unknown
+from vpr_ros.common.files import atomically
+from vpr_ros.nodes.runner import keep_on_this_host, ros
 from vpr_ros.settings import Compute, names
+
+if TYPE_CHECKING:
+    from vpr_ros.benchmarks.inputs import Inputs
+    from vpr_ros.benchmarks.timing import Row
+
+
+def topics(inputs: "Inputs") -> Iterator["Row"]:
+    """The one benchmark that needs ROS."""
+    for places in inputs.sizes:
+        with ros():
+            from vpr_ros.nodes import latency
+
+            yield from latency.rows(inputs, places)
 
 
 @click.command()
@@ -34,20 +48,22 @@ def bench(only: str, images: tuple[Path, Path] | None, figure: Path, **values: A
     """Time each piece of work beside its baseline."""
     from tabulate import tabulate
 
-    from vpr_ros.benchmarks import ablation, suite, timing, workshop
+    from vpr_ros.benchmarks import ablation, suite, timing
+    from vpr_ros.benchmarks.inputs import Inputs
     from vpr_ros.sources.opening import open_source
 
-    for name in sorted({*names(only)} - {*suite.BENCHMARKS, "ablation"}):
-        raise unknown("benchmark", name, suite.BENCHMARKS)
+    benchmarks = suite.BENCHMARKS | {"topics": topics}
+    for name in sorted({*names(only)} - {*benchmarks, "ablation"}):
+        raise unknown("benchmark", name, benchmarks)
     keep_on_this_host()
     compute = Compute.pick(values)
     rows: list[timing.Row] = []
     with TemporaryDirectory() as scratch:
-        shop = workshop.Workshop(Path(scratch), compute, images, sorted(values["places"]))
-        for name in names(only) or suite.BENCHMARKS:
+        inputs = Inputs(Path(scratch), compute, images, sorted(values["places"]))
+        for name in names(only) or benchmarks:
             click.echo(f"running {name}", err=True)
             if name == "ablation":
-                sources = open_source(shop.reference), open_source(shop.query)
+                sources = open_source(inputs.reference), open_source(inputs.query)
                 study = ablation.Ablation(
                     *sources, values["tolerance"], options.sections(values), compute
                 )
@@ -55,7 +71,7 @@ def bench(only: str, images: tuple[Path, Path] | None, figure: Path, **values: A
                     click.echo(tabulate(table, "keys", "github", floatfmt=".3f") + "\n")
                 continue
             try:
-                rows += suite.BENCHMARKS[name](shop)
+                rows += benchmarks[name](inputs)
             except VprError as error:
                 if only or name != "topics":
                     raise
@@ -64,7 +80,7 @@ def bench(only: str, images: tuple[Path, Path] | None, figure: Path, **values: A
         lines = [(*row, row.theirs and row.theirs / row.ours) for row in rows]
         headers = ["work", "ours", "unit", "baseline", "theirs", "theirs / ours"]
         click.echo(tabulate(lines, headers, "github", floatfmt=".2f"))
-    if "matchers" in (names(only) or suite.BENCHMARKS):
+    if "matchers" in (names(only) or benchmarks):
         suite.draw_matching_times(figure)
         click.echo(f"matching time against map size: {figure}")
     if values["json_file"]:

@@ -17,8 +17,9 @@ from vpr_ros.nodes.runner import keep_on_this_host
 )
 def demo(reference: Path | None, query: Path | None, out: Path) -> None:
     """Build a map, start the nodes, and play a second pass of the route to them."""
-    from vpr_ros import demo, drawing
-    from vpr_ros.maps.build import build_map
+    from vpr_ros.common import drawing
+    from vpr_ros.mapping.build import build_map
+    from vpr_ros.nodes import demo
     from vpr_ros.sources.opening import open_source
 
     if reference and query:

@@ -9,8 +9,8 @@ import click
 
 from vpr_ros.cli import options
 from vpr_ros.cli.options import PATH, options_of
+from vpr_ros.common.files import atomically
 from vpr_ros.evaluation.options import DATASETS, TruthOptions
-from vpr_ros.files import atomically
 from vpr_ros.maps.database import FILE
 from vpr_ros.maps.map import Map
 from vpr_ros.matching.base import MatchSettings
@@ -63,7 +63,7 @@ def evaluate(reference: Path | None, query: Path | None, **values: Any) -> None:
         if reference and query:
             run = _observe(reference, query, Path(scratch, "map"), settings, values)
             if looping := (rule.truth or rule.radius) and reference.resolve() == query.resolve():
-                traverse.hide_recent(run, rule.recent)
+                traverse.exclude_recent(run, rule.recent)
         else:
             run, looping = traverse.from_matrices(list(values["scores"])), False
         chosen = methods.choose(run, matchers, values["paper_table"], settings)
@@ -96,7 +96,7 @@ def _observe(
 ) -> "Traverse":
     from vpr_ros.evaluation.traverse import observe
     from vpr_ros.localizer import Localizer
-    from vpr_ros.maps.build import build_map
+    from vpr_ros.mapping.build import build_map
     from vpr_ros.sources.opening import open_source
     from vpr_ros.sources.options import Spacing
 

@@ -7,6 +7,7 @@ import click
 
 from vpr_ros.cli import options
 from vpr_ros.cli.options import PATH, options_of
+from vpr_ros.maps.selection import open_finished
 from vpr_ros.matching.base import MatchSettings
 from vpr_ros.nodes import graph, runner
 from vpr_ros.settings import Compute
@@ -24,12 +25,12 @@ def localize(map: Path, source: Path, out: Path, **values: Any) -> None:
     """Place each frame of a folder, a bag or a video on a map."""
     from vpr_ros.sources.opening import open_source
 
-    opened, settings = graph.open_map(str(map)), MatchSettings.pick(values)
+    opened, settings = open_finished(map), MatchSettings.pick(values)
     frames = open_source(source, SourceOptions.pick(values), Gate.pick(values))
 
+    from vpr_ros.common.progress import progress
     from vpr_ros.localizer import Localizer
-    from vpr_ros.progress import progress
-    from vpr_ros.results import write_csv
+    from vpr_ros.localizer.csv_file import write_csv
 
     localizer = Localizer(
         opened, settings, Compute.pick(values).side_by_side(), options.sections(values)

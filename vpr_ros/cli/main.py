@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from vpr_ros.cli import bench, demo, evaluate, localize, maps, train
-from vpr_ros.errors import EXIT_CODE, VprError, one_line
+from vpr_ros.common.errors import EXIT_CODE, VprError, one_line
 
 
 class Group(click.Group):

@@ -7,10 +7,11 @@ import click
 
 from vpr_ros.cli import options
 from vpr_ros.cli.options import PATH, options_of
-from vpr_ros.maps import locks
-from vpr_ros.maps.database import FORMAT, Database
+from vpr_ros.mapping.recording import set_label
 from vpr_ros.maps.map import Map
-from vpr_ros.maps.writer import set_label
+from vpr_ros.maps.selection import open_finished
+from vpr_ros.maps.writing import opened_for_writing
+from vpr_ros.matching.route import Route
 from vpr_ros.settings import Compute
 from vpr_ros.sources.options import SourceOptions, Spacing
 
@@ -28,7 +29,7 @@ def map() -> None:
 @options_of(SourceOptions, Spacing, Compute)
 def build(source: Path, out: Path, force: bool, **values: Any) -> None:
     """Make a map from a folder of images, a bag or a video."""
-    from vpr_ros.maps.build import build_map
+    from vpr_ros.mapping.build import build_map
     from vpr_ros.sources.opening import open_source
 
     frames = open_source(source, SourceOptions.pick(values), Spacing.pick(values))
@@ -42,22 +43,26 @@ def build(source: Path, out: Path, force: bool, **values: Any) -> None:
 @options_of(SourceOptions, Spacing, Compute)
 def extend(path: Path, source: Path, **values: Any) -> None:
     """Add a recording to a map."""
-    from vpr_ros.maps.build import update_map
+    from vpr_ros.mapping.build import extend_map
     from vpr_ros.sources.opening import open_source
 
     frames = open_source(source, SourceOptions.pick(values), Spacing.pick(values))
-    describe(update_map(path, frames, options.sections(values), Compute.pick(values)))
+    describe(extend_map(path, frames, options.sections(values), Compute.pick(values)))
 
 
 @map.command()
 @click.argument("path", metavar="MAP", type=PATH)
+@click.option(
+    "--new-places", is_flag=True, help="Only those without descriptors, as `extend` does."
+)
 @options.configurable
 @options_of(Compute)
-def update(path: Path, **values: Any) -> None:
+def update(path: Path, new_places: bool, **values: Any) -> None:
     """Compute a map's descriptors from its keyframes, or carry on doing so."""
-    from vpr_ros.maps.build import update_map
+    from vpr_ros.mapping.build import extend_map, update_map
 
-    describe(update_map(path, None, options.sections(values), Compute.pick(values)))
+    work = extend_map if new_places else update_map
+    describe(work(path, sections=options.sections(values), compute=Compute.pick(values)))
 
 
 @map.command()
@@ -66,8 +71,7 @@ def update(path: Path, **values: Any) -> None:
 @click.argument("text")
 def label(path: Path, place: int, text: str) -> None:
     """Name a place. Matches carry the name."""
-    database = Database(path, writable=True)
-    with locks.writing(path):
+    with opened_for_writing(path) as database:
         set_label(database, place, text)
 
 
@@ -75,20 +79,25 @@ def label(path: Path, place: int, text: str) -> None:
 @click.argument("path", metavar="MAP", type=PATH)
 def info(path: Path) -> None:
     """Check a map, and say what it holds."""
-    locks.wait_for_index(path)
-    describe(Map(path))
+    describe(open_finished(path))
 
 
 def describe(map: Map) -> None:
     size = map.bytes()
-    click.echo(f"{map.path}: {len(map)} places, format {FORMAT}, id {map.id}")
+    identity = f"format {map.database.format}, id {map.id}, revision {map.revision}"
+    click.echo(f"{map.path}: {len(map)} places, {identity}")
     click.echo(f"size: {size / 1e6:.1f} MB, {size / len(map) / 1e3:.1f} kB a place")
     for name, built in map.techniques.items():
         click.echo(f"technique {name}: {built['origin']} {built['weights']}".rstrip())
-    for index, name, frame_id, places, poses, labels in map.database.recordings():
-        posed = f"{poses} poses in '{frame_id}'" if poses else "no poses"
-        click.echo(f"recording {index} ({name}): {places} places, {posed}, {labels} labels")
-    if not map.route.ordered:
+    for recording in map.database.recordings():
+        poses = f"{recording.poses} poses in '{recording.frame_id}'"
+        parts = [f"{recording.places} places", poses if recording.poses else "no poses"]
+        parts.append(f"{recording.labels} labels")
+        sizes = map.database.camera_sizes(recording.id)
+        if sizes:
+            parts.append("{}x{} pixels".format(*sizes[0]) if len(sizes) == 1 else "mixed sizes")
+        click.echo(f"recording {recording.id} ({recording.name}): {', '.join(parts)}")
+    if not Route.of(map).ordered:
         click.echo("the places are in no order, so frames are matched one by one")
     if map.pending:
         click.echo(f"{map.pending} more places await `vpr map update`")

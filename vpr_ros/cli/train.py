@@ -7,7 +7,7 @@ import click
 
 from vpr_ros.cli import options
 from vpr_ros.cli.options import PATH, options_of
-from vpr_ros.errors import unknown
+from vpr_ros.common.errors import unknown
 from vpr_ros.settings import Compute, read_sections
 from vpr_ros.training.settings import TrainSettings
 

@@ -7,15 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vpr_ros.arrays import Array
-from vpr_ros.errors import VprError
+from vpr_ros.common.arrays import Array
+from vpr_ros.common.errors import VprError
+from vpr_ros.common.files import atomically
 from vpr_ros.evaluation import metrics
 from vpr_ros.evaluation.traverse import Traverse
 from vpr_ros.evaluation.truth import Truth
-from vpr_ros.files import atomically
-from vpr_ros.geometry import Pose
-from vpr_ros.matching.base import Decision, MatchSettings
-from vpr_ros.matching.registry import create_matcher
+from vpr_ros.localizer.localizer import Scored
+from vpr_ros.localizer.match import Match
+from vpr_ros.localizer.pipeline import Pipeline
+from vpr_ros.localizer.positioning import estimate
+from vpr_ros.matching.base import MatchSettings
 
 
 class Method(NamedTuple):
@@ -51,38 +53,38 @@ def choose(
 @dataclass
 class Result:
     method: Method
-    decisions: list[Decision]
+    matches: list[Match]
     right: Array
     curve: tuple[Array, Array]
     figures: dict[str, float]
 
 
-def replay(traverse: Traverse, method: Method) -> list[Decision]:
-    matcher, decisions = create_matcher(traverse.route, method.techniques, method.settings), []
+def replay(traverse: Traverse, method: Method) -> list[Match]:
+    pipeline = Pipeline(traverse.map, traverse.route, method.techniques, method.settings)
+    matches = []
     for query in traverse.queries:
-        if query.motion.restarted:
-            matcher.reset()
-        scores = {name: query.scores[name] for name in method.techniques if query.scores}
-        weigh = query.weigh if method.settings.rerank else None
-        decisions.append(matcher.step(scores, query.motion.travel, weigh))
-    return decisions
+        scores, consensus = query.scored.scores, query.scored.consensus
+        own = Scored({name: scores[name] for name in method.techniques if scores}, consensus)
+        matches.append(pipeline.locate_now(own, query.motion))
+    return matches
 
 
 def measure(traverse: Traverse, method: Method, truth: Truth) -> Result:
     start = time.perf_counter()
-    decisions = replay(traverse, method)
-    seconds = (time.perf_counter() - start) / len(decisions)
-    right = np.array([d.place in places for d, places in zip(decisions, truth, strict=True)])
-    answered = np.array([decision.place >= 0 for decision in decisions])
-    curve = metrics.curve(right[answered], np.array([d.score for d in decisions])[answered])
-    ranked = [np.append(d.place, d.candidates[1:]) for d in decisions]
+    matches = replay(traverse, method)
+    seconds = (time.perf_counter() - start) / len(matches)
+    right = np.array([d.place in places for d, places in zip(matches, truth, strict=True)])
+    answered = np.array([decision.place >= 0 for decision in matches])
+    curve = metrics.curve(right[answered], np.array([d.score for d in matches])[answered])
+    ranked = [np.append(d.place, d.candidates[1:]) for d in matches]
     figures = {f"recall@{n}": metrics.recall_at(n, ranked, truth) for n in (1, 5, 10)}
     figures |= metrics.summary(*curve) | {"ms/frame": 1000 * seconds}
-    poses = zip(best_poses(traverse, decisions), (q.pose for q in traverse.queries), strict=True)
-    pairs = [(found, true) for found, true in poses if true]
-    if any(found for found, _ in pairs):
+    # The poses that a robot would get: none unless the match is accepted.
+    poses = [match.estimate.pose if match.estimate else None for match in matches]
+    pairs = [(pose, q.pose) for pose, q in zip(poses, traverse.queries, strict=True) if q.pose]
+    if pairs and traverse.map and any(r.poses for r in traverse.map.database.recordings()):
         figures |= metrics.pose_recalls(pairs)
-    return Result(method, decisions, right, curve, figures)
+    return Result(method, matches, right, curve, figures)
 
 
 def as_json(traverse: Traverse, results: list[Result]) -> dict[str, object]:
@@ -95,23 +97,17 @@ def as_json(traverse: Traverse, results: list[Result]) -> dict[str, object]:
     return {**sizes, "describing_ms": 1000 * traverse.seconds, "methods": methods}
 
 
-def best_poses(traverse: Traverse, decisions: list[Decision]) -> list[Pose | None]:
-    map = traverse.map
-    poses = [map.place(d.place).pose if map and d.place >= 0 else None for d in decisions]
-    return [Pose.of(values) if values else None for values in poses]
+def write_submission(file: Path, traverse: Traverse, matches: list[Match], prefix: str) -> None:
+    """The format of RobotCar and CMU Seasons: name qw qx qy qz tx ty tz, from world to camera.
 
-
-def write_submission(
-    file: Path, traverse: Traverse, decisions: list[Decision], prefix: str
-) -> None:
-    """The format of RobotCar and CMU Seasons: name qw qx qy qz tx ty tz, from world to camera."""
-    lines = []
-    for query, pose in zip(traverse.queries, best_poses(traverse, decisions), strict=True):
-        if pose:
-            *shift, qx, qy, qz, qw = pose.inverse().values()
-            lines.append(
-                " ".join([prefix + query.name, *map(str, [qw, qx, qy, qz, *shift])]) + "\n"
-            )
+    They count a missing pose as a wrong one, so each best guess is given, accepted or not.
+    """
+    lines, map = [], traverse.map
+    for query, match in zip(traverse.queries, matches, strict=True):
+        if map and match.place >= 0 and (found := estimate(map, traverse.route, match)):
+            *shift, qx, qy, qz, qw = found.pose.inverse().values()
+            values = [str(value) for value in (qw, qx, qy, qz, *shift)]
+            lines.append(" ".join([prefix + query.name, *values]) + "\n")
     if not lines:
         raise VprError("a submission needs the poses of the reference; give --poses")
     with atomically(file) as path:

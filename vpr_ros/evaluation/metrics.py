@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from sklearn.metrics import auc, precision_recall_curve
 
-from vpr_ros.arrays import Array
-from vpr_ros.geometry import Pose
+from vpr_ros.common.arrays import Array
+from vpr_ros.common.geometry import Pose
 
 POSE_THRESHOLDS = ((0.25, 2), (0.5, 5), (5, 10))  # metres, degrees
 

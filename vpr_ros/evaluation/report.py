@@ -9,13 +9,13 @@ import numpy as np
 from jinja2 import Environment, PackageLoader
 from matplotlib.figure import Figure
 
-from vpr_ros.arrays import Array, evenly, top
+from vpr_ros.common.arrays import Array, evenly, top
+from vpr_ros.common.files import atomically
 from vpr_ros.evaluation.methods import Result
 from vpr_ros.evaluation.traverse import Traverse, thumbnail
 from vpr_ros.evaluation.truth import Truth
-from vpr_ros.files import atomically
 from vpr_ros.matching.base import MatchSettings
-from vpr_ros.matching.music import Sic
+from vpr_ros.matching.published.music import Sic
 
 MISTAKES = 12
 MAX_SIDE = 1000  # of a drawn matrix
@@ -58,11 +58,13 @@ def _matrices(traverse: Traverse, name: str, settings: MatchSettings) -> Figure:
     sic, rows = Sic(places, settings.history, settings.window), []
     shown, columns = set(evenly(count, MAX_SIDE).tolist()), evenly(places, MAX_SIDE)
     for index, query in enumerate(traverse.queries):
-        sic.push(scores := query.scores.get(name, np.zeros(places)))
+        sic.push(scores := query.scored.scores.get(name, np.zeros(places)))
         if index in shown:
             theta, candidates = np.full(places, np.nan), top(scores, settings.top_k)
             theta[candidates] = sic.consistency(candidates)
-            rows.append(np.array([scores, theta])[:, columns] * (1 if query.scores else np.nan))
+            rows.append(
+                np.array([scores, theta])[:, columns] * (1 if query.scored.scores else np.nan)
+            )
     figure = Figure(figsize=(9, 3.8), layout="constrained")
     titles = ("scores", "sequential consistency")
     for axes, matrix, title in zip(figure.subplots(1, 2), np.stack(rows, 1), titles, strict=True):
@@ -79,7 +81,7 @@ def _choices(traverse: Traverse, results: list[Result]) -> Figure:
     for axes, result in zip(
         figure.subplots(len(results), squeeze=False)[:, 0], results, strict=True
     ):
-        chosen = [names.index(d.technique) if d.technique else np.nan for d in result.decisions]
+        chosen = [names.index(d.technique) if d.technique else np.nan for d in result.matches]
         axes.scatter(range(len(chosen)), chosen, 8, np.where(result.right, "tab:blue", "tab:red"))
         axes.set_yticks(range(len(names)), map(_plain, names))
         axes.set(title=_plain(result.method.name), ylim=(-0.5, len(names) - 0.5))
@@ -97,16 +99,16 @@ def _mistakes(traverse: Traverse, truth: Truth, result: Result) -> list[dict[str
         caption = f"place {index}: {found.name} {found.label}"
         return {"caption": caption, "image": _uri("jpeg", thumbnail(map.image(index)))}
 
-    wrong = [i for i, d in enumerate(result.decisions) if d.place >= 0 and not result.right[i]]
+    wrong = [i for i, d in enumerate(result.matches) if d.place >= 0 and not result.right[i]]
     rows = []
-    for index in sorted(wrong, key=lambda i: -result.decisions[i].score)[:MISTAKES]:
+    for index in sorted(wrong, key=lambda i: -result.matches[i].score)[:MISTAKES]:
         query, right = traverse.queries[index], truth[index]
         cells = [
             {"caption": f"query {index}: {query.name}", "image": _uri("jpeg", query.jpeg)},
-            place(result.decisions[index].place),
+            place(result.matches[index].place),
             place(_middle(right)) if len(right) else {"caption": "no true match"},
         ]
-        rows.append({"score": result.decisions[index].score, "cells": cells})
+        rows.append({"score": result.matches[index].score, "cells": cells})
     return rows
 
 

@@ -1,20 +1,22 @@
 """A query traverse, scored once so that any number of matchers can replay it."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from vpr_ros import images
-from vpr_ros.arrays import Array, Arrays
-from vpr_ros.errors import VprError
-from vpr_ros.geometry import Pose
+from vpr_ros.common import images
+from vpr_ros.common.arrays import Array
+from vpr_ros.common.errors import VprError
+from vpr_ros.common.geometry import Pose
+from vpr_ros.common.progress import progress
 from vpr_ros.localizer import Localizer
+from vpr_ros.localizer.localizer import Scored
 from vpr_ros.maps.map import Map
-from vpr_ros.matching.base import Weigh
 from vpr_ros.matching.route import Route
-from vpr_ros.progress import progress
 from vpr_ros.sources.frames import Source
 from vpr_ros.sources.keyframes import Motion
 from vpr_ros.sources.tables import read_matrix
@@ -23,10 +25,9 @@ from vpr_ros.sources.tables import read_matrix
 @dataclass
 class Query:
     name: str
-    scores: Arrays
+    scored: Scored
     motion: Motion = field(default_factory=Motion)
     pose: Pose | None = None
-    weigh: Weigh | None = None
     jpeg: bytes = b""
 
 
@@ -46,14 +47,12 @@ def thumbnail(image: Array) -> bytes:
 
 def observe(localizer: Localizer, source: Source) -> Traverse:
     queries, start = [], time.perf_counter()
-    for frame, observed, motion in progress(
-        localizer.observe_all(source.frames), "scoring", source.count
+    for frame, scored, motion in progress(
+        localizer.score_all(source.frames), "scoring", source.count
     ):
-        scores = {name: observation.scores for name, observation in observed.items()}
-        queries.append(Query(frame.name, scores, motion, frame.pose, localizer.weigher(observed)))
-        queries[-1].jpeg = thumbnail(frame.load())
+        queries.append(Query(frame.name, scored, motion, frame.pose, thumbnail(frame.load())))
     seconds, map = (time.perf_counter() - start) / max(len(queries), 1), localizer.map
-    return Traverse(queries, localizer.techniques, map.route, map, localizer.local, seconds)
+    return Traverse(queries, localizer.techniques, Route.of(map), map, localizer.local, seconds)
 
 
 def from_matrices(files: list[Path]) -> Traverse:
@@ -64,23 +63,25 @@ def from_matrices(files: list[Path]) -> Traverse:
     if len(shapes := {matrix.shape for matrix in matrices.values()}) > 1:
         raise VprError(f"the score matrices differ in shape: {sorted(shapes)}")
     count, places = shapes.pop()
-    queries = [Query(str(i), {name: m[i] for name, m in matrices.items()}) for i in range(count)]
+    queries = [
+        Query(str(i), Scored({name: m[i] for name, m in matrices.items()})) for i in range(count)
+    ]
     return Traverse(queries, list(matrices), Route.straight(places))
 
 
-def hide_recent(traverse: Traverse, recent: int) -> None:
+def exclude_recent(traverse: Traverse, recent: int) -> None:
     """For loop closure within one route: a frame sees only the places well before it."""
     for index, query in enumerate(traverse.queries):
-        known = index - recent + 1
+        known, scored = index - recent + 1, query.scored
         if known < 2:
-            query.scores = {}
-        for scores in query.scores.values():
-            scores[known:] = np.resize(
-                np.sort(scores[:known])[: (known + 1) // 2], len(scores) - known
-            )
-        if query.weigh:
-            query.weigh = _before(known, query.weigh)
+            scored.scores = {}
+        for scores in scored.scores.values():  # the later places get the poorer half of the scores
+            poor = np.sort(scores[:known])[: (known + 1) // 2]
+            scores[known:] = np.resize(poor, len(scores) - known)
+        if scored.consensus:
+            scored.consensus = partial(_consensus_before, known, scored.consensus)
 
 
-def _before(known: int, weigh: Weigh) -> Weigh:
-    return lambda places: np.where(places < known, scores := weigh(places), scores.min())
+def _consensus_before(known: int, consensus: Callable[[Array], Array], places: Array) -> Array:
+    scores = consensus(places)
+    return np.where(places < known, scores, scores.min())

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial import KDTree
 
-from vpr_ros.arrays import Array
-from vpr_ros.errors import VprError
+from vpr_ros.common.arrays import Array
+from vpr_ros.common.errors import VprError
+from vpr_ros.common.geometry import Pose
 from vpr_ros.evaluation.options import TruthOptions
 from vpr_ros.evaluation.traverse import Traverse
-from vpr_ros.geometry import Pose
 from vpr_ros.sources.folder import SUFFIXES, read_image
 from vpr_ros.sources.poses import name_key
 from vpr_ros.sources.tables import Row, is_number, read_matrix, read_table

@@ -1,33 +1,25 @@
-"""The map's source of truth: recordings, their places, and which index is current."""
+"""The map's source of truth: recordings, cameras, places, edges, and the current revision."""
 
 import json
 import sqlite3
 import threading
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from vpr_ros import images
-from vpr_ros.arrays import Array
-from vpr_ros.errors import VprError
+from vpr_ros.common import images
+from vpr_ros.common.arrays import Array
+from vpr_ros.common.errors import VprError
+from vpr_ros.maps.schema import DRIVEN, FORMAT
 
 FILE = "map.db"
-FORMAT = 1
-SCHEMA = f"""
-BEGIN;
-CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL, crc INTEGER NOT NULL);
-CREATE TABLE recordings (id INTEGER PRIMARY KEY, name TEXT NOT NULL, frame_id TEXT NOT NULL);
-CREATE TABLE places (
-    id INTEGER PRIMARY KEY, recording INTEGER NOT NULL REFERENCES recordings,
-    name TEXT NOT NULL, stamp INTEGER, pose TEXT, fix TEXT, label TEXT NOT NULL DEFAULT ''
-);
-CREATE TABLE images (place INTEGER PRIMARY KEY REFERENCES places, data BLOB NOT NULL);
-PRAGMA user_version = {FORMAT};
-COMMIT;
-"""
+# While a source is read into the map, this key of `meta` holds its first place. Until the key is
+# deleted, the places from there on do not count.
+UNFINISHED = "unfinished"
+LOCK_TIMEOUT = 30  # seconds that a reader waits for a writer's commit, as on a slow SD card
 
 
 @dataclass(frozen=True)
@@ -42,21 +34,41 @@ class Place:
     frame_id: str
 
 
+class RecordingSummary(NamedTuple):
+    id: int
+    name: str
+    frame_id: str
+    places: int
+    poses: int
+    labels: int
+
+
 class Database:
-    def __init__(self, folder: Path, writable: bool = False, create: bool = False) -> None:
+    def __init__(
+        self, folder: Path, writable: bool = False, statements: Sequence[str] = ()
+    ) -> None:
+        """`statements` create a new database. To write to a map, use `opened_for_writing`."""
         self.folder, self.lock = folder, threading.Lock()  # decoding threads share the connection
-        if not create and not (folder / FILE).is_file():
+        if not statements and not (folder / FILE).is_file():
             raise VprError(f"no map at {folder}; make one with `vpr map build`")
         with self._faults():
-            uri = f"{(folder / FILE).resolve().as_uri()}?mode={'rwc' if create else 'rw'}"
-            self.connection = sqlite3.connect(uri, uri=True, check_same_thread=False, timeout=30)
+            uri = f"{(folder / FILE).resolve().as_uri()}?mode={'rwc' if statements else 'rw'}"
+            self.connection = sqlite3.connect(
+                uri, uri=True, check_same_thread=False, timeout=LOCK_TIMEOUT
+            )
             self.connection.execute(f"PRAGMA query_only = {not writable}")
-            if create:
-                self.connection.executescript(SCHEMA)
-        if (version := self.execute("PRAGMA user_version")[0][0]) != FORMAT:
-            if version < FORMAT:
-                raise self.damaged(f"{FILE} holds no map")
-            raise VprError(f"the map {folder} has the newer format {version}; upgrade vpr_ros")
+        if statements:
+            with self.transaction():
+                for statement in statements:
+                    self.execute(statement)
+        if self.format < 1:
+            raise self.damaged(f"{FILE} holds no map")
+        if self.format > FORMAT:
+            raise VprError(f"the map {folder} has the newer format {self.format}; upgrade vpr_ros")
+
+    @property
+    def format(self) -> int:
+        return int(self.execute("PRAGMA user_version")[0][0])
 
     def execute(self, statement: str, *values: object) -> list[Any]:
         with self.lock, self._faults():
@@ -65,6 +77,7 @@ class Database:
     @contextmanager
     def transaction(self) -> Iterator[None]:
         with self._faults(), self.connection:
+            self.execute("BEGIN IMMEDIATE")  # sqlite3 begins none by itself for changes of tables
             yield
 
     def get(self, key: str) -> Any:
@@ -78,11 +91,16 @@ class Database:
         text = json.dumps(value)
         self.execute("REPLACE INTO meta VALUES (?, ?, ?)", key, text, zlib.crc32(text.encode()))
 
+    def delete(self, key: str) -> None:
+        self.execute("DELETE FROM meta WHERE key = ?", key)
+
     def __len__(self) -> int:
+        """The number of places, with or without descriptors."""
         count, last = self.execute("SELECT count(*), coalesce(max(id), -1) FROM places")[0]
         if count != last + 1:
             raise self.damaged("places were deleted")
-        return int(count)
+        unfinished = self.get(UNFINISHED)
+        return int(count if unfinished is None else unfinished)
 
     def places(self, start: int, stop: int) -> list[Place]:
         rows = self.execute(
@@ -96,12 +114,26 @@ class Database:
         except ValueError:
             raise self.damaged("a pose was edited") from None
 
-    def recordings(self) -> list[tuple[int, str, str, int, int, int]]:
-        """Id, name, frame, and how many places, poses and labels each has."""
-        return self.execute(
+    def recordings(self) -> list[RecordingSummary]:
+        rows = self.execute(
             "SELECT r.id, r.name, frame_id, count(*), count(pose), sum(label != '') "
-            "FROM recordings r JOIN places ON r.id = recording GROUP BY r.id"
+            "FROM recordings r JOIN places p ON r.id = recording WHERE p.id < ? GROUP BY r.id",
+            len(self),
         )
+        return [RecordingSummary(*row) for row in rows]
+
+    def camera_sizes(self, recording: int) -> list[images.Size]:
+        """Of the images that each camera of a recording has stored. Format 1 has no cameras."""
+        if self.format == 1:
+            return []
+        return self.execute("SELECT width, height FROM cameras WHERE recording = ?", recording)
+
+    def driven_from(self, start: int) -> list[int]:
+        """The places, from `start` on, from which the robot drove to the next."""
+        rows = self.execute(
+            "SELECT source FROM edges WHERE source >= ? AND kind = ?", start, DRIVEN
+        )
+        return [source for (source,) in rows]
 
     def image(self, place: int) -> bytes:
         for (data,) in self.execute("SELECT data FROM images WHERE place = ?", place):

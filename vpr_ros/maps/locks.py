@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
-from vpr_ros.errors import VprError
+from vpr_ros.common.errors import VprError
 
 BUILDING = "building"  # the folder of an index that is not finished
 

@@ -1,56 +1,30 @@
-"""A map, opened for reading."""
+"""One revision of a map, opened for reading. It stays whole while a writer makes the next."""
 
 from pathlib import Path
-from typing import Any, TypedDict
 
-from vpr_ros.arrays import Array, Arrays
-from vpr_ros.errors import VprError, unknown
+from vpr_ros.common.arrays import Array, Arrays
+from vpr_ros.common.errors import VprError, unknown
 from vpr_ros.maps import arrays
 from vpr_ros.maps.database import Database, Place
-from vpr_ros.matching.route import Route
-
-
-class Built(TypedDict):
-    """How one technique's descriptors were made."""
-
-    settings: dict[str, Any]
-    weights: str
-    origin: str
-
-
-class Manifest(TypedDict):
-    id: str
-    places: int
-    size: list[int]  # to which queries are shrunk first
-    techniques: dict[str, Built]
-    arrays: arrays.Records
+from vpr_ros.maps.manifest import Manifest, read_manifest
 
 
 def index_folder(folder: Path, manifest: Manifest) -> Path:
-    return folder / f"index-{Path(manifest['id']).name}"
+    """Whatever a map from elsewhere says, this lies in the map's own folder."""
+    return folder / f"index-{Path(manifest['index']).name}"
 
 
 class Map:
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path).expanduser()
         self.database = Database(self.path)
-        manifest: Manifest | None = self.database.get("manifest")
-        if manifest is None:
-            raise VprError(f"the map has no descriptors yet; run `vpr map update {self.path}`")
-        self.manifest, self.id, self.techniques = manifest, manifest["id"], manifest["techniques"]
-        self.size = manifest["size"][0], manifest["size"][1]
+        self.manifest, self._arrays = self._open_current_revision()
+        self.id, self.revision = self.manifest["id"], self.manifest["revision"]
+        self.techniques = self.manifest["techniques"]
+        self.size = self.manifest["size"][0], self.manifest["size"][1]
         self.pending = len(self.database) - len(self)  # recorded, but without descriptors
         if self.pending < 0:
             raise self.database.damaged("places were deleted")
-        folder, records = index_folder(self.path, manifest), manifest["arrays"]
-        try:
-            arrays.verify(folder, records)
-        except VprError as error:
-            raise self.database.damaged(f"{error}; `vpr map update` makes it anew") from None
-        # All are mapped now, so they outlive an update by another process.
-        groups = {name.rpartition("/")[0] for name in records}
-        self._arrays = {group: arrays.load(folder, records, group) for group in groups}
-        self.route = Route(**self.arrays("route"))
 
     def __len__(self) -> int:
         return self.manifest["places"]
@@ -71,6 +45,7 @@ class Map:
         return names or list(self.techniques)
 
     def local_technique(self, among: list[str]) -> str | None:
+        """The one that has local features, for re-ranking."""
         return next((name for name in among if "local" in self.arrays(name)), None)
 
     def place(self, index: int) -> Place:
@@ -80,4 +55,20 @@ class Map:
         return self.database.places(0, len(self))
 
     def image(self, index: int) -> Array:
+        """8-bit BGR, (H, W, 3)."""
         return self.database.pixels(index)
+
+    def _open_current_revision(self) -> tuple[Manifest, dict[str, Arrays]]:
+        """All arrays are mapped now, so they outlive their deletion by `vpr map update`."""
+        manifest = read_manifest(self.database)
+        if manifest is None:
+            raise VprError(f"the map has no descriptors yet; run `vpr map update {self.path}`")
+        folder, records = index_folder(self.path, manifest), manifest["arrays"]
+        try:
+            arrays.verify(folder, records)
+            groups = {name.rpartition("/")[0] for name in records}
+            return manifest, {group: arrays.load(folder, records, group) for group in groups}
+        except (VprError, FileNotFoundError) as error:
+            if read_manifest(self.database) != manifest:  # an update has just replaced them
+                return self._open_current_revision()
+            raise self.database.damaged(f"{error}; `vpr map update` makes it anew") from None

@@ -1,22 +1,20 @@
 """The two steps of every matcher: propose candidates, then decide with or without re-ranking."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
-from vpr_ros.arrays import Array, Arrays, zscore
+from vpr_ros.common.arrays import Array, Arrays, zscore
 from vpr_ros.matching.route import Route
-from vpr_ros.settings import Settings
+from vpr_ros.settings import MAX_CANDIDATES, Settings
 
-MAX_CANDIDATES = 1000
 GLOBAL_WEIGHT = 0.8  # of the global evidence beside the consensus, both as z-scores
 NEAR = 5  # places, within which a candidate is no rival
-
-Weigh = Callable[[Array], Array]  # from places to NCGM's scores
+MIN_CONFIDENCE = 0.9  # for a published matcher to accept: a lead of 2.3 standard deviations
 
 
 class MatchSettings(Settings):
@@ -33,12 +31,12 @@ class MatchSettings(Settings):
 
 @dataclass(frozen=True)
 class Decision:
-    place: int = -1
-    technique: str = ""
+    place: int = -1  # the best guess; -1 for a frame with nothing in it
+    technique: str = ""  # the one that speaks most for it
     score: float = 0.0  # the matcher's own measure; higher is better
-    confidence: float = 0.0
-    accepted: bool = False
-    tracking: bool = False
+    confidence: float = 0.0  # the probability of being within 2 places of the truth
+    accepted: bool = False  # safe to act on
+    tracking: bool = False  # false while the robot is lost
     speed: float = 0.0  # places per frame
     offset: float = 0.0  # from `place` to the robot, in places
     spread: float = 0.5  # the standard deviation of that
@@ -56,25 +54,19 @@ class Matcher(ABC):
 
     @abstractmethod
     def propose(self, scores: Arrays, travel: float | None = None) -> Array:
-        """Take the score vectors of some or all techniques; return places worth re-ranking."""
+        """Take a score for each place from some or all techniques; return places (K,) to re-rank.
+
+        `travel` is the odometry's metres since the last frame.
+        """
 
     @abstractmethod
     def decide(self, consensus: Array | None = None) -> Decision:
-        """Take NCGM's score for each proposed place, if there is one."""
+        """Take NCGM's consensus (K,) for the proposed places, from 0 to 1, if there is one."""
 
     def skip(self, travel: float | None = None) -> Decision:
         """Let a frame with nothing in it pass."""
         self.propose({name: np.zeros(self.route.places, np.float32) for name in self.techniques})
         return Decision()
-
-    def step(
-        self, scores: Arrays, travel: float | None = None, weigh: Weigh | None = None
-    ) -> Decision:
-        """Both steps at once, for callers that can wait while candidates are weighed."""
-        if not scores:
-            return self.skip(travel)
-        candidates = self.propose(scores, travel)
-        return self.decide(weigh(candidates) if weigh else None)
 
 
 class Ranking(NamedTuple):
@@ -86,6 +78,7 @@ class Ranking(NamedTuple):
 
 
 def combine(evidence: Array, consensus: Array) -> Array:
+    """Scores (K,) for candidates, from their global z-scores and their consensus."""
     return zscore(consensus) + GLOBAL_WEIGHT * evidence
 
 
@@ -116,8 +109,8 @@ class RankingMatcher(Matcher):
             technique,
             score,
             confidence,
-            accepted=confidence >= 0.9,
-            tracking=confidence >= 0.9,
+            accepted=confidence >= MIN_CONFIDENCE,
+            tracking=confidence >= MIN_CONFIDENCE,
             candidates=places[: self.settings.candidates],
             candidate_scores=evidence[: self.settings.candidates],
         )

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vpr_ros.arrays import Array
+from vpr_ros.common.arrays import Array
 
 
 class History:

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from vpr_ros.matching.adaptive import Adaptive
+from vpr_ros.matching.adaptive.matcher import Adaptive
 from vpr_ros.matching.base import Matcher, MatchSettings
-from vpr_ros.matching.mpf import Mpf
-from vpr_ros.matching.music import Music
+from vpr_ros.matching.published.mpf import Mpf
+from vpr_ros.matching.published.music import Music
+from vpr_ros.matching.published.seqslam import Seqslam
+from vpr_ros.matching.published.single import Single
 from vpr_ros.matching.route import Route
-from vpr_ros.matching.seqslam import Seqslam
-from vpr_ros.matching.single import Single
 
 MATCHERS: dict[str, type[Matcher]] = {
     "adaptive": Adaptive,

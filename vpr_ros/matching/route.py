@@ -1,7 +1,7 @@
 """The shape of a map, as far as matching needs it.
 
-A spot is a place, or the run of places that were recorded while standing still. Spots lie on a
-line, with a gap that no robot can drive across wherever one does not lead to the next.
+A waypoint is a place, or the run of places that were recorded while standing still. Waypoints lie
+along one axis, a step apart. Where one does not lead to the next, the axis has a gap.
 """
 
 from dataclasses import dataclass
@@ -9,58 +9,84 @@ from functools import cached_property
 
 import numpy as np
 
-from vpr_ros.arrays import Array
+from vpr_ros.common.arrays import Array
+from vpr_ros.maps.map import Map
 
-TWINS = 3
-GAP = 8
+MAX_REVISITS = 3  # other passes that are kept for each waypoint
+GAP = 8  # steps on the axis. No robot crosses it in a frame, and no tolerance spans it
+NONE = -1  # in place of a waypoint
 
 
 @dataclass(frozen=True)
 class Route:
-    first: Array  # (S + 1,) the first place of each spot, then the number of places
-    joined: Array  # (S,) whether a spot leads to the next
-    strength: Array  # (S,) how much it resembles the next: 1 as usual, 0 not at all
-    twins: Array  # (S, TWINS) other visits to the same spot, or -1
-    spacing: Array  # (1,) the usual metres between spots, or NaN
+    """W is the number of waypoints."""
+
+    first_place: Array  # (W + 1,) of each waypoint, then the number of places
+    leads_on: Array  # (W,) whether a waypoint leads to the next
+    continuity: Array  # (W,) how much it resembles the next: 1 as usual, 0 not at all
+    revisits: Array  # (W, MAX_REVISITS) waypoints of other passes by the same location, or NONE
+    spacing: float  # the usual metres between waypoints, or NaN
+
+    @staticmethod
+    def of(map: Map) -> "Route":
+        """From the arrays that each survey of the map has appended to."""
+        stored = map.arrays("route")
+        revisits = np.array(stored["revisits"])
+        for waypoint, visitor in stored.get("later_revisits", ()):
+            free = np.flatnonzero(revisits[waypoint] == NONE)
+            revisits[waypoint, free[:1]] = visitor
+        spacings = stored["spacing"][np.isfinite(stored["spacing"])]  # one for each survey
+        return Route(
+            first_place=np.asarray(stored["first_place"]),
+            leads_on=np.asarray(stored["leads_on"]),
+            continuity=np.asarray(stored["continuity"]),
+            revisits=revisits,
+            spacing=float(np.median(spacings)) if len(spacings) else np.nan,
+        )
 
     @staticmethod
     def straight(places: int) -> "Route":
-        joined = np.arange(places) < places - 1
-        twins = np.full((places, TWINS), -1, np.int32)
-        return Route(np.arange(places + 1), joined, joined * 1.0, twins, np.array([np.nan]))
+        """One recording with no stops and no poses."""
+        leads_on = np.arange(places) < places - 1
+        revisits = np.full((places, MAX_REVISITS), NONE, np.int32)
+        return Route(np.arange(places + 1), leads_on, leads_on * 1.0, revisits, np.nan)
 
     def __len__(self) -> int:
-        return len(self.joined)
+        return len(self.leads_on)
 
     @property
     def places(self) -> int:
-        return int(self.first[-1])
+        return int(self.first_place[-1])
 
     @cached_property
     def ordered(self) -> bool:
-        return bool(self.joined.any())
+        """False for a collection of unrelated pictures."""
+        return bool(self.leads_on.any())
 
     @cached_property
-    def middle(self) -> Array:
-        """The place that stands for each spot."""
-        return np.asarray((self.first[:-1] + self.first[1:] - 1) // 2)
+    def middle_place(self) -> Array:
+        """(W,) the place that stands for each waypoint."""
+        return np.asarray((self.first_place[:-1] + self.first_place[1:] - 1) // 2)
 
     @cached_property
-    def line(self) -> Array:
-        """Where each spot lies."""
-        return np.asarray(
-            GAP + np.concatenate([[0], np.cumsum(np.where(self.joined, 1, GAP))[:-1]])
-        )
+    def position(self) -> Array:
+        """(W,) where each waypoint lies on the axis, in steps."""
+        steps = np.where(self.leads_on, 1, GAP)
+        return np.asarray(GAP + np.concatenate([[0], np.cumsum(steps)[:-1]]))
 
     @cached_property
-    def spot_at(self) -> Array:
-        """The inverse of `line`, with -1 in the gaps."""
-        spots = np.full(self.line[-1] + GAP + 1, -1)
-        spots[self.line] = np.arange(len(self))
-        return spots
+    def waypoint_at(self) -> Array:
+        """The inverse of `position`, with NONE in the gaps."""
+        waypoints = np.full(self.position[-1] + GAP + 1, NONE)
+        waypoints[self.position] = np.arange(len(self))
+        return waypoints
 
-    def spot_of(self, places: Array | int) -> Array:
-        return np.asarray(self.first.searchsorted(places, "right") - 1)
+    def waypoint_of(self, places: Array | int) -> Array:
+        return np.asarray(self.first_place.searchsorted(places, "right") - 1)
 
-    def by_spot(self, scores: Array) -> Array:
-        return scores if len(scores) == len(self) else scores.take(self.middle)
+    def places_of(self, waypoint: int) -> slice:
+        return slice(self.first_place[waypoint], self.first_place[waypoint + 1])
+
+    def by_waypoint(self, scores: Array) -> Array:
+        """From a value for each place to (W,)."""
+        return scores if len(scores) == len(self) else scores.take(self.middle_place)

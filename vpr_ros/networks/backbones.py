@@ -5,8 +5,8 @@ from pathlib import Path
 
 from torch import nn
 
-from vpr_ros.errors import VprError
-from vpr_ros.images import Size
+from vpr_ros.common.errors import VprError
+from vpr_ros.common.images import Size
 from vpr_ros.networks.cct import Cct
 from vpr_ros.networks.dinov2 import TAPS, Dinov2
 from vpr_ros.networks.weights import load_into, read_tensors

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from vpr_ros.images import Size
+from vpr_ros.common.images import Size
 
 OUTLIER = 3.0  # times the typical channel's peak
 ALPHA = 0.75  # the share of the excess, in its logarithm, that moves to the weights

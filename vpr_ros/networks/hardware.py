@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from vpr_ros.errors import VprError
+from vpr_ros.common.errors import VprError
 from vpr_ros.settings import Compute
 
 MIN_GPU_BYTES = 256 * 2**20  # several times the 44 MB of the default backbone in float16
@@ -27,7 +27,7 @@ def has_bfloat16() -> bool:
     return "avx512_bf16" in cpu_flags()
 
 
-def claim(compute: Compute) -> torch.device:
+def configure_torch(compute: Compute) -> torch.device:
     """Limit torch to the threads that it was given, and return its device."""
     torch.set_num_threads(compute.thread_count)
     if compute.device == "cpu":

@@ -9,7 +9,7 @@ from scipy.io.matlab import MatReadError
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from vpr_ros.errors import VprError
+from vpr_ros.common.errors import VprError
 from vpr_ros.networks.runtime import IMAGENET_MEAN, IMAGENET_STD
 from vpr_ros.networks.vlad import closeness, kmeans, vlad
 from vpr_ros.networks.weights import load_into, read_tensors

@@ -16,10 +16,10 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 from torch import Tensor, nn
 
-from vpr_ros.arrays import Array
-from vpr_ros.images import Size
+from vpr_ros.common.arrays import Array
+from vpr_ros.common.images import Size
 from vpr_ros.networks.equalize import equalize
-from vpr_ros.networks.hardware import claim, has_bfloat16, has_int8
+from vpr_ros.networks.hardware import configure_torch, has_bfloat16, has_int8
 from vpr_ros.settings import Compute
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # ONNX Runtime reports home unless told not to
@@ -43,7 +43,7 @@ def standardize(images: Tensor) -> Tensor:
 
 def in_half_precision(module: nn.Module, compute: Compute) -> Runner:
     """Run the module itself, in 16 bits where the hardware has instructions for them."""
-    device, dtype = claim(compute), torch.float32
+    device, dtype = configure_torch(compute), torch.float32
     if compute.precision == "auto" and (device.type == "cuda" or has_bfloat16()):
         dtype = torch.float16 if device.type == "cuda" else torch.bfloat16
     module = module.to(device, dtype).eval()
@@ -52,7 +52,7 @@ def in_half_precision(module: nn.Module, compute: Compute) -> Runner:
 
 def accelerate(build: Callable[[], nn.Module], key: str, size: Size, compute: Compute) -> Runner:
     """`key` must change whenever the module that `build` returns does."""
-    if claim(compute).type == "cuda":
+    if configure_torch(compute).type == "cuda":
         return in_half_precision(build(), compute)
     int8 = compute.precision == "auto" and has_int8()
     name = f"{key}-{size[0]}x{size[1]}-{'int8' if int8 else 'float32'}.onnx"
@@ -71,7 +71,7 @@ def onnx_runner(file: Path, compute: Compute) -> Runner:
     options.intra_op_num_threads = compute.thread_count
     options.add_session_config_entry("session.force_spinning_stop", "1")  # hand the cores back
     providers = ["CPUExecutionProvider"]
-    if claim(compute).type == "cuda":
+    if configure_torch(compute).type == "cuda":
         providers.insert(0, "CUDAExecutionProvider")
     session = onnxruntime.InferenceSession(file, options, providers)
     name = session.get_inputs()[0].name

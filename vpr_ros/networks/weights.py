@@ -11,7 +11,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from vpr_ros.errors import VprError
+from vpr_ros.common.errors import VprError
 
 HUB = "hf://"
 

@@ -4,7 +4,6 @@ import re
 import time
 from collections.abc import Callable, Sequence
 from itertools import takewhile
-from pathlib import Path
 from typing import Any, Generic, TypeVar, cast
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
@@ -14,11 +13,11 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
-from vpr_ros.errors import VprError, one_line
+from vpr_ros.common.errors import VprError, one_line
 from vpr_ros.maps.map import Map
+from vpr_ros.maps.selection import MapSelection
 from vpr_ros.msg import Keyframe, Status
 from vpr_ros.nodes.declaring import declare, values_of
-from vpr_ros.nodes.graph import open_map
 from vpr_ros.nodes.parameters import MapParameters
 from vpr_ros.settings import Settings
 
@@ -33,6 +32,7 @@ MATCHES = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 SENSOR = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 WARNING_PERIOD = 5.0  # seconds until a warning is repeated
+REVISION_PERIOD = 1.0  # seconds between looks at whether the map was extended or updated
 CAMERA_GRACE = 2.0  # seconds by which a keyframe may be late; a slow camera has 1 Hz
 
 
@@ -128,36 +128,35 @@ class VprNode(Node, Generic[P]):
 
 
 class MapNode(VprNode[M]):
-    """A node that works on the map that the music node names."""
+    """A node that works on the map that the music node names, at its latest revision."""
 
     map: Map
 
     def __init__(self, executable: str, arguments: list[str]) -> None:
         super().__init__(executable, arguments)
-        self.switch("")
+        self.maps = MapSelection(self.params.map, self.params.maps_folder)
+        self.use(self.maps.open(""))
+        self.create_subscription(Status, "vpr/status", self.on_status, LATEST)
+        self.every(REVISION_PERIOD, self.follow_revision)
 
     def load(self, map: Map) -> None:
         """Get ready for `map`, or raise and stay as before."""
 
-    def switch(self, name: str) -> None:
-        map = open_map(self._under_maps_folder(name) if name else self.params.map)
+    def use(self, map: Map) -> None:
+        self.newest_tried = map
         self.load(map)
         self.map = map
-
-    def follow_status(self) -> None:
-        self.create_subscription(Status, "vpr/status", self.on_status, LATEST)
 
     def on_status(self, status: Status) -> None:
         if status.map_id != self.map.id:
             try:
-                self.switch(status.map_name)
+                self.use(self.maps.open(status.map_name))
             except (VprError, OSError) as error:
                 self.get_logger().error(f"cannot follow to another map: {one_line(error)}")
 
-    def _under_maps_folder(self, name: str) -> str:
-        if not self.params.maps_folder:
-            raise VprError("switching is off until the parameter maps_folder is set")
-        root = Path(self.params.maps_folder).expanduser().resolve()
-        if "\0" in name or root not in (path := (root / name).resolve()).parents:
-            raise VprError(f"'{name}' is not under maps_folder")
-        return str(path)
+    def follow_revision(self) -> None:
+        if revised := self.maps.revised(self.newest_tried):
+            try:
+                self.use(revised)
+            except (VprError, OSError) as error:
+                self.get_logger().error(f"cannot take up the revised map: {one_line(error)}")

@@ -10,8 +10,8 @@ from rclpy.serialization import deserialize_message
 from rclpy.subscription import SubscriptionEventCallbacks
 from sensor_msgs.msg import CompressedImage, Image
 
-from vpr_ros.arrays import Array
-from vpr_ros.errors import VprError
+from vpr_ros.common.arrays import Array
+from vpr_ros.common.errors import VprError
 from vpr_ros.nodes.base import VprNode, qos_following
 from vpr_ros.nodes.frame_losses import FrameLosses
 from vpr_ros.nodes.transport import remedy

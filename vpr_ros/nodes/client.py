@@ -10,7 +10,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from sensor_msgs.msg import Image
 
-from vpr_ros.errors import VprError
+from vpr_ros.common.errors import VprError
 from vpr_ros.msg import PlaceMatch
 from vpr_ros.nodes.base import MATCHES
 from vpr_ros.nodes.graph import localize

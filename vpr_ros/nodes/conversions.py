@@ -10,9 +10,9 @@ from geometry_msgs.msg import Pose as PoseMessage
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
-from vpr_ros.arrays import Array
-from vpr_ros.geometry import SECOND, Pose
-from vpr_ros.positioning import Estimate
+from vpr_ros.common.arrays import Array
+from vpr_ros.common.geometry import SECOND, Pose
+from vpr_ros.localizer.positioning import Estimate
 
 BRIDGE = CvBridge()
 

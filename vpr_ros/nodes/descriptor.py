@@ -4,41 +4,46 @@ import time
 
 import numpy as np
 
-from vpr_ros import images
+from vpr_ros.common import images
 from vpr_ros.maps.map import Map
 from vpr_ros.msg import Scores
 from vpr_ros.nodes.base import LATEST, MapNode
 from vpr_ros.nodes.camera import Camera
 from vpr_ros.nodes.conversions import packed
 from vpr_ros.nodes.parameters import DescriptorParameters
-from vpr_ros.settings import read_sections
+from vpr_ros.settings import names, read_sections
 from vpr_ros.sources.messages import Message
 
 
 class DescriptorNode(MapNode[DescriptorParameters]):
     def __init__(self, executable: str, arguments: list[str]) -> None:
         super().__init__(executable, arguments)
-        self.follow_status()
         topic = "vpr/keyframe/image/compressed" if self.params.compressed else "vpr/keyframe/image"
         self.camera = Camera(self, topic, self.on_frame)
         self.scores = self.create_publisher(Scores, f"vpr/scores/{self.params.technique}", LATEST)
 
     def load(self, map: Map) -> None:
-        from vpr_ros.retrieval import Retriever  # while torch loads, DDS finds the other nodes
+        # While torch loads, DDS finds the other nodes.
+        from vpr_ros.retrieval.retriever import Retriever, share_of_cores
 
-        sections = read_sections(self.params.technique_config)
-        self.retriever = Retriever(map, self.params.technique, self.params, sections)
+        params = self.params
+        (name,), running = map.select([params.technique]), map.select(names(params.techniques))
+        threads = params.threads or share_of_cores(map, name, running)
+        compute = params.model_copy(update={"threads": threads})
+        self.retriever = Retriever(map, name, compute, read_sections(params.technique_config))
         self.retriever.observe(np.zeros((8, 8, 3), np.uint8))  # the first pass is the slowest
 
     def on_frame(self, frame: Message) -> None:
         start = time.monotonic()
         if not (decoded := self.camera.read(frame)):
             return
-        scores, vector, local = self.retriever.observe(images.shrink(decoded[1], self.map.size))
-        message = Scores(header=decoded[0], technique=self.params.technique, map_id=self.map.id)
-        message.scores, message.descriptor = packed(scores, "f"), packed(vector.cpu().numpy(), "f")
-        if local is not None:
-            message.local_features = packed(local.cpu().numpy(), "b")
+        seen = self.retriever.observe(images.shrink(decoded[1], self.map.size))
+        message = Scores(header=decoded[0], technique=self.params.technique)
+        message.map_id, message.revision = self.map.id, self.map.revision
+        message.scores = packed(seen.scores, "f")
+        message.descriptor = packed(seen.vector.cpu().numpy(), "f")
+        if seen.local is not None:
+            message.local_features = packed(seen.local.cpu().numpy(), "b")
         self.scores.publish(message)
         self.worked_since(start)
 

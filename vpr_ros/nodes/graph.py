@@ -7,9 +7,8 @@ from typing import Any
 
 from pydantic import Field
 
-from vpr_ros.errors import VprError, unknown
-from vpr_ros.maps.locks import wait_for_index
-from vpr_ros.maps.map import Map
+from vpr_ros.common.errors import unknown
+from vpr_ros.maps.selection import open_finished
 from vpr_ros.nodes.parameters import (
     NODES,
     KeyframeParameters,
@@ -17,9 +16,7 @@ from vpr_ros.nodes.parameters import (
     RecorderParameters,
     ScoringParameters,
 )
-from vpr_ros.settings import Settings, cores, names
-
-CHEAP = {"hog", "calc"}  # techniques for which a second thread is not worth waking
+from vpr_ros.settings import Settings, names
 
 
 class Wiring(Settings):
@@ -69,17 +66,10 @@ class NodeSpec:
         return [*(f"{name}={value}" for name, value in values.items()), "--ros-args", *arguments]
 
 
-def open_map(path: str) -> Map:
-    if not path:
-        raise VprError("no map was given; set the parameter map")
-    wait_for_index(path)
-    return Map(path)
-
-
 def localize(arguments: Mapping[str, Any]) -> list[NodeSpec]:
     graph = Localize.parse(arguments)
     given = graph.model_dump(exclude_unset=True)
-    map = open_map(graph.map)
+    map = open_finished(graph.map)
     techniques = map.select(names(graph.techniques))
     if graph.bag:
         given = {"use_sim_time": True} | given
@@ -87,11 +77,8 @@ def localize(arguments: Mapping[str, Any]) -> list[NodeSpec]:
         given |= {"deadline": 600.0, "startup": 600.0}
 
     specs = [_spec("keyframe", graph, given), _spec("music", graph, given)]
-    heavy = [name for name in techniques if name not in CHEAP]
     for name in techniques:
-        threads = max(1, cores() // len(heavy)) if name in heavy else 1
-        values = {"threads": threads} | given | {"technique": name}
-        specs.append(_spec("descriptor", graph, values, f"descriptor_{name}"))
+        specs.append(_spec("descriptor", graph, given | {"technique": name}, f"descriptor_{name}"))
     if graph.rerank and map.local_technique(techniques):
         specs.append(_spec("rerank", graph, {"threads": 1} | given))
     specs.append(_spec("visualizer", graph, given))

@@ -5,13 +5,13 @@ from typing import Any
 
 from geometry_msgs.msg import PoseWithCovarianceStamped
 
-from vpr_ros.geometry import SECOND, Pose
+from vpr_ros.common.geometry import SECOND, Pose
+from vpr_ros.localizer.positioning import Estimate
+from vpr_ros.localizer.seeding import Seeding, diagonal_bound
 from vpr_ros.nodes.base import VprNode, qos_following
 from vpr_ros.nodes.conversions import estimate_message
 from vpr_ros.nodes.parameters import MusicParameters
-from vpr_ros.nodes.seeding import Seeding, diagonal_bound
 from vpr_ros.nodes.tf_listener import TfListener
-from vpr_ros.positioning import Estimate
 from vpr_ros.sources.messages import is_pose, pose_values
 from vpr_ros.sources.tracks import is_odometry_frame
 from vpr_ros.sources.transforms import HISTORY, Transforms

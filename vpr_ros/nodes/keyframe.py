@@ -8,9 +8,9 @@ from nav_msgs.msg import Odometry
 from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 
-from vpr_ros import images
-from vpr_ros.arrays import Array
-from vpr_ros.geometry import Pose
+from vpr_ros.common import images
+from vpr_ros.common.arrays import Array
+from vpr_ros.common.geometry import Pose
 from vpr_ros.msg import Keyframe, PlaceMatch, Status
 from vpr_ros.nodes.base import LATEST, SENSOR, MapNode
 from vpr_ros.nodes.camera import Camera
@@ -46,7 +46,6 @@ class KeyframeNode(MapNode[KeyframeParameters]):
         qos = 10 if self.params.lossless else SENSOR
         self.wheels = self.create_subscription(Odometry, "odom", self.on_odometry, qos)
         self.create_subscription(PlaceMatch, "vpr/match", self.on_match, LATEST)
-        self.follow_status()
         self.every(0.1, self.on_tick)
 
     def on_status(self, status: Status) -> None:

@@ -4,8 +4,9 @@ import numpy as np
 from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
-from vpr_ros import drawing
-from vpr_ros.arrays import evenly
+from vpr_ros.common import drawing
+from vpr_ros.common.arrays import evenly
+from vpr_ros.mapping.layout import layout
 from vpr_ros.maps.map import Map
 from vpr_ros.msg import PlaceMatch
 from vpr_ros.nodes.conversions import point
@@ -17,7 +18,7 @@ MAX_CANDIDATES = 30
 class Markers:
     def __init__(self, map: Map) -> None:
         self.places = map.places()
-        self.frame_id, self.points = drawing.layout(self.places)
+        self.frame_id, self.points = layout(self.places)
         self.size = max(float(np.ptp(self.points, axis=0).max()) / 60, 0.02)
 
     def route(self) -> MarkerArray:

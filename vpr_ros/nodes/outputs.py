@@ -2,22 +2,21 @@
 
 from geometry_msgs.msg import PoseWithCovarianceStamped
 
+from vpr_ros.localizer.match import Match
 from vpr_ros.maps.map import Map
-from vpr_ros.matching.base import Decision
 from vpr_ros.msg import Keyframe, PlaceMatch
 from vpr_ros.nodes.base import MATCHES, VprNode
 from vpr_ros.nodes.conversions import estimate_message, packed
 from vpr_ros.nodes.initial_pose import InitialPose
 from vpr_ros.nodes.parameters import MusicParameters
-from vpr_ros.positioning import estimate
 from vpr_ros.sources.messages import from_time
 
-COPIED = ("place", "technique", "score", "confidence", "accepted", "tracking", "speed")
+COPIED = ("place", "technique", "score", "confidence", "accepted", "tracking", "speed", "reranked")
 
 
 class Outputs:
     def __init__(self, node: VprNode[MusicParameters]) -> None:
-        self.node, self.lost = node, True
+        self.node = node
         self.match = node.create_publisher(PlaceMatch, "vpr/match", MATCHES)
         self.pose = node.create_publisher(PoseWithCovarianceStamped, "vpr/pose", 10)
         self.initial_pose: InitialPose | None = None
@@ -30,9 +29,8 @@ class Outputs:
             self.initial_pose.close()
             self.initial_pose = None
 
-    def lose(self) -> None:
+    def withdraw(self) -> None:
         """The last match no longer says where the robot is."""
-        self.lost = True
         if self.initial_pose:
             self.initial_pose.withdraw()
 
@@ -40,36 +38,23 @@ class Outputs:
         if self.initial_pose:
             self.initial_pose.on_time_jump()
 
-    def publish(
-        self,
-        map: Map,
-        keyframe: Keyframe,
-        decision: Decision,
-        techniques: list[str],
-        reranked: bool,
-    ) -> None:
-        match = PlaceMatch(
+    def publish(self, map: Map, keyframe: Keyframe, match: Match) -> None:
+        message = PlaceMatch(
             header=keyframe.camera,
             keyframe=keyframe.id,
             map_id=map.id,
-            techniques=techniques,
-            reranked=reranked,
-            candidates=packed(decision.candidates, "i"),
-            candidate_scores=packed(decision.candidate_scores, "f"),
-            **{name: getattr(decision, name) for name in COPIED},
+            techniques=list(match.techniques),
+            candidates=packed(match.candidates, "i"),
+            candidate_scores=packed(match.candidate_scores, "f"),
+            **{name: getattr(match, name) for name in COPIED},
         )
-        if decision.place >= 0:
-            place = map.place(decision.place)
-            match.label, match.recording = place.label, place.recording
-        self.match.publish(match)
+        if match.place >= 0:
+            place = map.place(match.place)
+            message.label, message.recording = place.label, place.recording
+        self.match.publish(message)
 
-        if decision.accepted:
-            self.lost = False
-        elif not decision.tracking:
-            self.lost = True
-
-        found, stamp = estimate(map, decision), from_time(keyframe.camera.stamp)
-        if found:
-            self.pose.publish(estimate_message(found, stamp))
+        stamp = from_time(keyframe.camera.stamp)
+        if match.estimate:
+            self.pose.publish(estimate_message(match.estimate, stamp))
         if self.initial_pose:
-            self.initial_pose.on_match(decision.place, found, stamp, keyframe.travel)
+            self.initial_pose.on_match(match.place, match.estimate, stamp, keyframe.travel)

@@ -11,7 +11,7 @@ from typing import Any
 
 import yaml
 
-from vpr_ros.errors import VprError, is_misspelt, unknown
+from vpr_ros.common.errors import VprError, is_misspelt, unknown
 from vpr_ros.nodes.parameters import NODES
 from vpr_ros.settings import S
 

@@ -27,6 +27,7 @@ class ScoringParameters(TechniqueParameters):
 
 class DescriptorParameters(ScoringParameters, MapParameters):
     technique: str = Field("sce", description="Which of the map's techniques to run.")
+    techniques: str = Field("", description="Some of the map's techniques, as a,b; empty is all.")
 
 
 class MusicParameters(TfOptions, MatchSettings, MapParameters):

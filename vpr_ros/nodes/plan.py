@@ -10,7 +10,8 @@ from typing import Any
 
 from ament_index_python import get_package_share_directory
 
-from vpr_ros.errors import VprError
+from vpr_ros.common.errors import VprError
+from vpr_ros.maps.map import Map
 from vpr_ros.nodes import graph
 
 
@@ -46,7 +47,7 @@ def _rviz(
     from vpr_ros.nodes.rviz import write_config  # slow to import
 
     template = Path(get_package_share_directory("vpr_ros"), "config", "vpr.rviz")
-    write_config(template, graph.open_map(map), config := folder / "vpr.rviz")
+    write_config(template, Map(map), config := folder / "vpr.rviz")
     clock = {name: beside.parameters[name] for name in beside.parameters.keys() & {"use_sim_time"}}
     rviz = graph.NodeSpec("rviz2", "rviz2", graph.Wiring(), clock)
     return _entry("rviz2", "rviz2", "rviz2", ["-d", str(config), *rviz.arguments(shared_files)])

@@ -7,8 +7,8 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
-from vpr_ros.errors import VprError
-from vpr_ros.geometry import SECOND
+from vpr_ros.common.errors import VprError
+from vpr_ros.common.geometry import SECOND
 from vpr_ros.msg import PlaceMatch
 from vpr_ros.nodes.base import MATCHES, VprNode
 from vpr_ros.nodes.conversions import image_message, pose_message, time_message

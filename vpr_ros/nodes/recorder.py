@@ -10,12 +10,13 @@ from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
 from nav_msgs.msg import Odometry
 from sensor_msgs.msg import NavSatFix
 
-from vpr_ros import images
-from vpr_ros.errors import VprError
+from vpr_ros.common import images
+from vpr_ros.common.errors import VprError
+from vpr_ros.mapping.live import LiveRecorder
+from vpr_ros.mapping.recording import create_map, require_free
 from vpr_ros.maps import locks
 from vpr_ros.maps.database import FILE, Database
-from vpr_ros.maps.live import LiveRecorder
-from vpr_ros.maps.writer import create_database, require_free
+from vpr_ros.maps.writing import opened_for_writing
 from vpr_ros.nodes.base import SENSOR, VprNode
 from vpr_ros.nodes.camera import Camera
 from vpr_ros.nodes.parameters import RecorderParameters
@@ -59,13 +60,15 @@ class RecorderNode(VprNode[RecorderParameters]):
             params.preset, names(params.techniques), read_sections(params.technique_config)
         )
         folder = Path(params.map).expanduser().resolve()
-        if not (extending := (folder / FILE).exists()):
-            require_free(folder)
-            folder.mkdir(parents=True, exist_ok=True)
         locks.wait_for_index(folder)
+        if (folder / FILE).exists():
+            self.get_logger().info(f"extending {folder}")
+            return self.held.enter_context(opened_for_writing(folder))
+        require_free(folder)
+        folder.mkdir(parents=True, exist_ok=True)
         self.held.enter_context(locks.writing(folder))
-        self.get_logger().info(f"{'extending' if extending else 'recording'} {folder}")
-        return Database(folder, writable=True) if extending else create_database(folder, wanted)
+        self.get_logger().info(f"recording {folder}")
+        return create_map(folder, wanted)
 
     def find_pose_topic(self) -> None:
         topic = self.resolve_topic_name(self.params.pose_topic)
@@ -127,7 +130,8 @@ class RecorderNode(VprNode[RecorderParameters]):
         if not self.recorder.count:
             return
         folder, config = self.recorder.database.folder, self.params.technique_config
-        update = [sys.executable, Path(sys.argv[0]).with_name("vpr"), "map", "update", folder]
+        vpr = Path(sys.argv[0]).with_name("vpr")
+        update = [sys.executable, vpr, "map", "update", "--new-places", folder]
         with (folder / "update.log").open("w") as log, locks.indexing(folder) as lock:
             subprocess.Popen(
                 [*map(str, update), *(["--config", config] if config else [])],

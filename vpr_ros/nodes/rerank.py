@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from vpr_ros import images
-from vpr_ros.arrays import Array, top, zscore
-from vpr_ros.errors import VprError, one_line
+from vpr_ros.common import images
+from vpr_ros.common.arrays import Array, top, zscore
+from vpr_ros.common.errors import VprError, one_line
 from vpr_ros.maps.map import Map
 from vpr_ros.matching.base import MatchSettings, combine
 from vpr_ros.msg import Correspondences
@@ -19,7 +19,7 @@ from vpr_ros.sources.messages import Message, decode_image
 from vpr_ros.srv import Rerank
 
 if TYPE_CHECKING:
-    from vpr_ros.retrieval import Observation, Retriever
+    from vpr_ros.retrieval.retriever import Observation, Retriever
 
 COLUMNS = ("query_x", "query_y", "place_x", "place_y", "strength")
 
@@ -27,11 +27,12 @@ COLUMNS = ("query_x", "query_y", "place_x", "place_y", "strength")
 class RerankNode(MapNode[RerankParameters]):
     def __init__(self, executable: str, arguments: list[str]) -> None:
         super().__init__(executable, arguments)
-        self.follow_status()
         self.create_service(Rerank, "vpr/rerank", self.on_request)
 
     def load(self, map: Map) -> None:
-        from vpr_ros.rerank import Reranker  # while torch loads, DDS finds the other nodes
+        from vpr_ros.verification.reranker import (
+            Reranker,  # while torch loads, DDS finds the other nodes
+        )
 
         if not (technique := map.local_technique(list(map.techniques))):
             raise VprError(f"the map {map.path} has no local features; build it with sce")
@@ -51,17 +52,22 @@ class RerankNode(MapNode[RerankParameters]):
     def rank(self, request: Rerank.Request, response: Rerank.Response) -> None:
         if request.map_id not in ("", self.map.id):
             raise VprError(f"the request is for the map {request.map_id}, not {self.map.id}")
+        if request.revision > self.map.revision:
+            self.follow_revision()
+        same_fit = self.map.manifest["fit"]["revision"] <= request.revision <= self.map.revision
+        if request.revision and not same_fit:
+            theirs, ours = request.revision, self.map.revision
+            raise VprError(f"the features are of the map's revision {theirs}, not {ours}")
         places = np.frombuffer(request.candidates, np.int32)
         everywhere: Array | None = None
         if request.local_features:
             query = np.frombuffer(request.local_features, np.int8)
         else:
-            everywhere, _, local = self.observe(request.image)
-            assert local is not None
-            query, places = (
-                local.cpu().numpy(),
-                places if len(places) else top(everywhere, MatchSettings().candidates),
-            )
+            seen = self.observe(request.image)
+            assert seen.local is not None
+            everywhere, query = seen.scores, seen.local.cpu().numpy()
+            if not len(places):
+                places = top(everywhere, MatchSettings().candidates)
         scores = consensus = self.reranker.score(query, places)
         if everywhere is not None:
             scores = combine(zscore(everywhere)[places], consensus)
@@ -74,7 +80,7 @@ class RerankNode(MapNode[RerankParameters]):
             response.correspondences.append(Correspondences(place=place, **columns))
 
     def observe(self, message: Message) -> "Observation":
-        from vpr_ros.retrieval import Retriever
+        from vpr_ros.retrieval.retriever import Retriever
 
         if not message.encoding:
             raise VprError("the request has neither an image nor local features")

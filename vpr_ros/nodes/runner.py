@@ -15,7 +15,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from vpr_ros.errors import EXIT_CODE, VprError, one_line
+from vpr_ros.common.errors import EXIT_CODE, VprError, one_line
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM)
 CAMERA_SUBSCRIBERS = ("keyframe", "recorder")

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import yaml
 
-from vpr_ros.drawing import layout
+from vpr_ros.mapping.layout import layout
 from vpr_ros.maps.map import Map
 
 VIEW_PIXELS = (900, 700)  # of the configured window, less its panels and a margin

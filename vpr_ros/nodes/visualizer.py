@@ -10,8 +10,8 @@ from rclpy.task import Future
 from sensor_msgs.msg import Image
 from visualization_msgs.msg import Marker, MarkerArray
 
-from vpr_ros import drawing
-from vpr_ros.arrays import Array
+from vpr_ros.common import drawing
+from vpr_ros.common.arrays import Array
 from vpr_ros.maps.map import Map
 from vpr_ros.msg import Keyframe, PlaceMatch, Scores
 from vpr_ros.nodes.base import CAMERA_GRACE, LATEST, MapNode, most_seconds_to_next
@@ -33,7 +33,6 @@ class VisualizerNode(MapNode[MapParameters]):
         self.recent: deque[Message] = deque(maxlen=16)
         self.request: Future | None = None
         self.lifetime = CAMERA_GRACE  # seconds for which RViz shows a match
-        self.follow_status()
         self.every(0.5, self.on_tick)
 
     def load(self, map: Map) -> None:
@@ -76,6 +75,8 @@ class VisualizerNode(MapNode[MapParameters]):
     def on_match(self, match: PlaceMatch) -> None:
         if not self.markers or match.map_id != self.map.id:
             return
+        if max(match.candidates, default=0) >= len(self.map):  # of a revision that is not open yet
+            return
         markers = self.markers.match(match)
         for marker in markers.markers:  # RViz must not show "accepted" after the camera has died
             marker.lifetime = Duration(seconds=self.lifetime).to_msg()
@@ -91,6 +92,7 @@ class VisualizerNode(MapNode[MapParameters]):
             return
         request = Rerank.Request(candidates=[match.place], map_id=match.map_id, explain=1)
         request.local_features = found[Scores].local_features
+        request.revision = found[Scores].revision
         self.request = self.rerank.call_async(request)
         self.request.add_done_callback(show)
 

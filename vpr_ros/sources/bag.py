@@ -8,8 +8,8 @@ from pathlib import Path
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-from vpr_ros.arrays import Array
-from vpr_ros.errors import VprError, blaming, unknown
+from vpr_ros.common.arrays import Array
+from vpr_ros.common.errors import VprError, blaming, unknown
 from vpr_ros.sources import messages
 from vpr_ros.sources.frames import Frame, Source
 from vpr_ros.sources.messages import Message, topics_around

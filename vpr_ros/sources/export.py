@@ -7,11 +7,11 @@ import numpy as np
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 
-from vpr_ros import images
-from vpr_ros.errors import VprError
-from vpr_ros.files import atomically
-from vpr_ros.geometry import SECOND, Pose
-from vpr_ros.progress import progress
+from vpr_ros.common import images
+from vpr_ros.common.errors import VprError
+from vpr_ros.common.files import atomically
+from vpr_ros.common.geometry import SECOND, Pose
+from vpr_ros.common.progress import progress
 from vpr_ros.sources.frames import Source
 
 

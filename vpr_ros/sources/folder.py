@@ -7,10 +7,10 @@ from pathlib import Path
 
 from natsort import natsorted, ns
 
-from vpr_ros import images
-from vpr_ros.arrays import Array
-from vpr_ros.errors import VprError, blaming
-from vpr_ros.geometry import nanoseconds
+from vpr_ros.common import images
+from vpr_ros.common.arrays import Array
+from vpr_ros.common.errors import VprError, blaming
+from vpr_ros.common.geometry import nanoseconds
 from vpr_ros.sources.frames import Frame
 
 SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".ppm", ".pgm", ".tif", ".tiff", ".webp"}

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from vpr_ros.arrays import Array
-from vpr_ros.geometry import Pose
+from vpr_ros.common.arrays import Array
+from vpr_ros.common.geometry import Pose
 
 Fix = tuple[float, float, float]  # latitude, longitude, altitude
 

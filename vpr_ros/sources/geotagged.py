@@ -6,8 +6,8 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from vpr_ros.errors import VprError
-from vpr_ros.geometry import Pose
+from vpr_ros.common.errors import VprError
+from vpr_ros.common.geometry import Pose
 from vpr_ros.sources.folder import read_folder
 from vpr_ros.sources.frames import Frame
 

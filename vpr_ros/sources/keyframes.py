@@ -3,9 +3,9 @@
 import math
 from dataclasses import dataclass
 
-from vpr_ros.arrays import Array
-from vpr_ros.geometry import SECOND, Pose
-from vpr_ros.images import is_blank, thumbnail
+from vpr_ros.common.arrays import Array
+from vpr_ros.common.geometry import SECOND, Pose
+from vpr_ros.common.images import is_blank, thumbnail
 from vpr_ros.sources.options import Gate, Spacing
 
 MAX_DISORDER = SECOND // 10  # the stamps of a camera may jitter by a frame or two

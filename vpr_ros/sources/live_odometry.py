@@ -2,7 +2,7 @@
 
 import math
 
-from vpr_ros.geometry import Pose
+from vpr_ros.common.geometry import Pose
 from vpr_ros.sources.messages import Message, is_pose, pose_values, stamp_of
 from vpr_ros.sources.trajectory import MAX_GAP, Trajectory
 from vpr_ros.sources.transforms import HISTORY

@@ -7,10 +7,10 @@ from typing import Any
 import cv2
 import numpy as np
 
-from vpr_ros import images
-from vpr_ros.arrays import Array
-from vpr_ros.errors import VprError, unknown
-from vpr_ros.geometry import SECOND
+from vpr_ros.common import images
+from vpr_ros.common.arrays import Array
+from vpr_ros.common.errors import VprError, unknown
+from vpr_ros.common.geometry import SECOND
 
 Message = Any
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from vpr_ros.errors import VprError
+from vpr_ros.common.errors import VprError
 from vpr_ros.sources.folder import read_folder
 from vpr_ros.sources.frames import Frame, Source
 from vpr_ros.sources.geotagged import is_msls, read_msls, with_geotags

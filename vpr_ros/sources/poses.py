@@ -10,8 +10,8 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from vpr_ros.errors import VprError
-from vpr_ros.geometry import Pose, nanoseconds
+from vpr_ros.common.errors import VprError
+from vpr_ros.common.geometry import Pose, nanoseconds
 from vpr_ros.sources.folder import SUFFIXES
 from vpr_ros.sources.frames import Frame
 from vpr_ros.sources.tables import Row, Table, is_number, read_table

@@ -6,8 +6,8 @@ from functools import partial
 import cv2
 import numpy as np
 
-from vpr_ros.arrays import Array
-from vpr_ros.geometry import SECOND, Pose
+from vpr_ros.common.arrays import Array
+from vpr_ros.common.geometry import SECOND, Pose
 from vpr_ros.sources.frames import Frame, Source
 
 SIZE = WIDTH, HEIGHT = 640, 480

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 from charset_normalizer import from_bytes
 
-from vpr_ros.arrays import Array
-from vpr_ros.errors import VprError
+from vpr_ros.common.arrays import Array
+from vpr_ros.common.errors import VprError
 
 MAX_BYTES = 256 * 2**20
 NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")

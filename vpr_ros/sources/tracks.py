@@ -5,8 +5,8 @@ from collections import deque
 from dataclasses import replace
 from typing import NamedTuple
 
-from vpr_ros.errors import unknown
-from vpr_ros.geometry import SECOND, Pose
+from vpr_ros.common.errors import unknown
+from vpr_ros.common.geometry import SECOND, Pose
 from vpr_ros.sources.frames import Fix, Frame
 from vpr_ros.sources.messages import Message, is_pose, pose_values, stamp_of
 from vpr_ros.sources.options import PoseOptions

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import NamedTuple
 
-from vpr_ros.geometry import SECOND, Pose
+from vpr_ros.common.geometry import SECOND, Pose
 
 MAX_GAP = 2 * SECOND  # across a longer silence the pose is unknown
 MAX_OVERHANG = SECOND // 20  # a pose holds for about one camera frame around its sample

@@ -2,7 +2,7 @@
 
 from functools import reduce
 
-from vpr_ros.geometry import SECOND, Pose
+from vpr_ros.common.geometry import SECOND, Pose
 from vpr_ros.sources.messages import Message, is_pose, pose_values, stamp_of
 from vpr_ros.sources.trajectory import MAX_OVERHANG, Sample, Trajectory
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import cv2
 
-from vpr_ros.errors import VprError, blaming
-from vpr_ros.images import check_size
+from vpr_ros.common.errors import VprError, blaming
+from vpr_ros.common.images import check_size
 from vpr_ros.sources.frames import Frame, Source
 
 # Faults are reported below, in one line.

@@ -7,11 +7,10 @@ from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 import torch
 from torch import Tensor
 
-from vpr_ros.arrays import Array, Arrays
-from vpr_ros.images import Size
-from vpr_ros.networks.hardware import claim
+from vpr_ros.common.arrays import Array, Arrays
+from vpr_ros.common.images import Size
+from vpr_ros.networks.hardware import configure_torch
 from vpr_ros.settings import Compute, Settings
-from vpr_ros.techniques.index import CosineIndex, Index
 
 S = TypeVar("S", bound=Settings)
 
@@ -23,16 +22,17 @@ class Description(NamedTuple):
 
 class Technique(ABC, Generic[S]):
     Config: ClassVar[type[Settings]] = Settings
-    index: ClassVar[type[Index]] = CosineIndex
+    similarity: ClassVar[str] = "cosine"  # or "regions"; see retrieval/indexes.py
     samples: ClassVar[int] = 512  # the most images that `fit` is given
-    heavy: ClassVar[bool] = True  # whether its work in torch is worth several threads
+    heavy: ClassVar[bool] = True  # whether one frame is worth several threads
+    runs_in_torch: ClassVar[bool] = True  # else torch's threads would only compete with its own
     size: Size = (640, 480)  # a larger image would be of no use
     weights = ""  # a fingerprint of files that the map does not hold
     origin = "no weights"  # for `vpr map info`
 
     def __init__(self, settings: S, compute: Compute) -> None:
         self.settings = settings
-        self.device = claim(compute)
+        self.device = configure_torch(compute)
 
     @abstractmethod
     def extract(self, image: Array) -> Any:

@@ -11,11 +11,11 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from vpr_ros import images
-from vpr_ros.arrays import Array, Arrays
+from vpr_ros.common import images
+from vpr_ros.common.arrays import Array, Arrays
+from vpr_ros.common.progress import progress
 from vpr_ros.networks import calc
 from vpr_ros.networks.weights import load_into, locate, read_tensors
-from vpr_ros.progress import progress
 from vpr_ros.settings import Settings
 from vpr_ros.techniques.base import Description, Technique, as_arrays, as_tensors
 
@@ -31,6 +31,7 @@ class CalcSettings(Settings):
 class Calc(Technique[CalcSettings]):
     Config = CalcSettings
     size = calc.SIZE
+    heavy = False
 
     def extract(self, image: Array) -> Array:
         yuv = cv2.cvtColor(image, cv2.COLOR_BGR2YUV)

@@ -3,14 +3,11 @@
 import cv2
 import numpy as np
 import torch
-from torch import Tensor
 
-from vpr_ros import images
-from vpr_ros.arrays import Array, Arrays, unit
-from vpr_ros.networks.hardware import products
+from vpr_ros.common import images
+from vpr_ros.common.arrays import Array, unit
 from vpr_ros.settings import Settings
 from vpr_ros.techniques.base import Description, Technique
-from vpr_ros.techniques.index import Index
 
 SIDE, CELL, BINS = 512, 16, 8
 CELLS = SIDE // CELL
@@ -59,32 +56,8 @@ def _two_by_two(cells: Array) -> Array:
     return np.concatenate(corners, axis=2).reshape(REGIONS, -1)
 
 
-class RegionIndex(Index):
-    """A descriptor is (REGIONS, WIDTH), negated where the region is not informative."""
-
-    def __init__(self, stored: Arrays, device: torch.device) -> None:
-        self.codes = torch.from_numpy(stored["codes"]).to(device)
-
-    @staticmethod
-    def encode(vector: Tensor) -> dict[str, Tensor]:
-        return {"codes": (vector.abs() * 127).round().to(torch.int8)}
-
-    def vector(self, place: int) -> Tensor:
-        return self.codes[place] / 127
-
-    def scores(self, vector: Tensor) -> Tensor:
-        query = self.encode(vector[vector.sum(1) > 0])["codes"].to(self.codes.device)
-        if not len(query):
-            return torch.zeros(len(self.codes))
-        totals, table = [], None
-        for block in self.codes.split(64 if query.is_cuda else 1):
-            table = products(block.flatten(0, 1), query, table)
-            totals.append(table.view(len(block), REGIONS, -1).amax(1).sum(1))
-        return torch.cat(totals) / (127**2 * len(query))
-
-
 class Cohog(Technique[Settings]):
-    index = RegionIndex
+    similarity = "regions"
     samples = 0
     size = (SIDE, SIDE)
 

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from pydantic import Field
 
-from vpr_ros import images
-from vpr_ros.arrays import Array, Arrays
+from vpr_ros.common import images
+from vpr_ros.common.arrays import Array, Arrays
 from vpr_ros.settings import Compute, Settings
 from vpr_ros.techniques.base import Description, Technique
 from vpr_ros.techniques.whitening import Whitening

@@ -7,9 +7,9 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from vpr_ros import images
-from vpr_ros.arrays import Array
-from vpr_ros.errors import VprError
+from vpr_ros.common import images
+from vpr_ros.common.arrays import Array
+from vpr_ros.common.errors import VprError
 from vpr_ros.networks.runtime import Runner, as_batch, onnx_runner, standardize
 from vpr_ros.networks.weights import fingerprint, locate
 from vpr_ros.settings import Compute, Settings

@@ -6,8 +6,8 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from vpr_ros import images
-from vpr_ros.arrays import Array, Arrays
+from vpr_ros.common import images
+from vpr_ros.common.arrays import Array, Arrays
 from vpr_ros.networks import netvlad
 from vpr_ros.networks.runtime import as_batch, in_half_precision
 from vpr_ros.networks.vlad import subsample

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from importlib.metadata import EntryPoint, entry_points
 from typing import TYPE_CHECKING, Any
 
-from vpr_ros.errors import VprError, unknown
+from vpr_ros.common.errors import VprError, unknown
 from vpr_ros.settings import Compute, Sections
 
 if TYPE_CHECKING:
@@ -47,8 +47,13 @@ def checked(sections: Sections) -> Sections:
     return sections
 
 
-def create(name: str, settings: dict[str, Any], compute: Compute) -> "Technique[Any]":
+def technique_type(name: str, settings: dict[str, Any]) -> "type[Technique[Any]]":
     kind: type[Technique[Any]] = _entry_point(name, settings).load()
+    return kind
+
+
+def create(name: str, settings: dict[str, Any], compute: Compute) -> "Technique[Any]":
+    kind = technique_type(name, settings)
     values = {key: value for key, value in settings.items() if key != "type"}
     return kind(kind.Config.parse(values, f"{name}."), compute)
 

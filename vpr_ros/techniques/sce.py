@@ -7,9 +7,9 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from vpr_ros import images
-from vpr_ros.arrays import Array, Arrays
-from vpr_ros.errors import VprError
+from vpr_ros.common import images
+from vpr_ros.common.arrays import Array, Arrays
+from vpr_ros.common.errors import VprError
 from vpr_ros.networks.backbones import BACKBONES, REVISION
 from vpr_ros.networks.consensus import quantize
 from vpr_ros.networks.head import Head
@@ -31,7 +31,7 @@ class SceSettings(Settings):
 
 class Sce(Technique[SceSettings]):
     Config = SceSettings
-    heavy = False  # ONNX Runtime has threads of its own
+    runs_in_torch = False  # on a CPU, the backbone runs in ONNX Runtime
 
     def __init__(self, settings: SceSettings, compute: Compute) -> None:
         super().__init__(settings, compute)

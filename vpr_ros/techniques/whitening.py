@@ -4,9 +4,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from vpr_ros.arrays import Arrays
+from vpr_ros.common.arrays import Arrays
+from vpr_ros.networks.codes import to_codes
 from vpr_ros.techniques.base import as_arrays
-from vpr_ros.techniques.index import to_codes
 
 SHRINKAGE = 4.0  # full whitening would make all places of a small map equidistant
 

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from vpr_ros import images
-from vpr_ros.arrays import Array
+from vpr_ros.common import images
+from vpr_ros.common.arrays import Array
 
 
 def another_view(image: Array, rng: np.random.Generator) -> Array:

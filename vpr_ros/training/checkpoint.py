@@ -8,8 +8,8 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from vpr_ros.errors import VprError
-from vpr_ros.files import atomically
+from vpr_ros.common.errors import VprError
+from vpr_ros.common.files import atomically
 
 Tensors = dict[str, Tensor]
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial import KDTree
 
-from vpr_ros.arrays import Array
-from vpr_ros.errors import VprError
+from vpr_ros.common.arrays import Array
+from vpr_ros.common.errors import VprError
 from vpr_ros.maps.database import FILE, Database
 from vpr_ros.sources.folder import image_files
 from vpr_ros.sources.frames import Frame

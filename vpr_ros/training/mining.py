@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from vpr_ros.arrays import Array
+from vpr_ros.common.arrays import Array
 from vpr_ros.networks.head import Head
 from vpr_ros.training.examples import OTHER
 from vpr_ros.training.settings import TrainSettings

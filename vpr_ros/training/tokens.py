@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from vpr_ros import images
-from vpr_ros.parallel import ordered_map
+from vpr_ros.common import images
+from vpr_ros.common.parallel import ordered_map
 from vpr_ros.settings import Compute
 from vpr_ros.techniques.sce import Sce
 from vpr_ros.training.augment import another_day, another_view

@@ -7,10 +7,10 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from vpr_ros.arrays import evenly
-from vpr_ros.errors import VprError
-from vpr_ros.networks.hardware import claim
-from vpr_ros.progress import progress
+from vpr_ros.common.arrays import evenly
+from vpr_ros.common.errors import VprError
+from vpr_ros.common.progress import progress
+from vpr_ros.networks.hardware import configure_torch
 from vpr_ros.settings import Compute
 from vpr_ros.techniques.sce import Sce, SceSettings
 from vpr_ros.training import cluster
@@ -42,7 +42,7 @@ class Trainer:
         self.examples, each = Examples(sources), compute.side_by_side()
         self.sce = Sce(model, each)
         self.tokens = Tokens(self.sce, self.examples, settings.seed, each)
-        self.device = claim(compute)
+        self.device = configure_torch(compute)
         self.resume_file = out.with_name(f"{out.name}.resume")
         self.job = repr([len(self.examples.items), settings, model, self.sce.weights])
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from vpr_ros.errors import is_misspelt, unknown
+from vpr_ros.common.errors import is_misspelt, unknown
 
 BRINGUP_ARGUMENTS = {"map", "namespace", "params_file", "use_sim_time", "rviz"}  # it has its own
 LAUNCH_OPTIONS = {  # arguments that launch reads itself

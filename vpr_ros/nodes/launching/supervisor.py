@@ -18,7 +18,7 @@ from launch.logging import get_logger, launch_config
 from launch_ros.actions import Node
 from launch_ros.substitutions import ExecutableInPackage
 
-from vpr_ros.errors import EXIT_CODE, VprError
+from vpr_ros.common.errors import EXIT_CODE, VprError
 from vpr_ros.nodes.launching.arguments import descriptions, shared_files
 
 RESPAWN_DELAY = 1.0  # seconds

@@ -1,0 +1,178 @@
+import json
+import os
+import re
+import subprocess
+import textwrap
+
+import numpy as np
+import pytest
+import torch
+from safetensors.numpy import save_file
+
+from support import PLACES, ROOT, VPR, linked, localize, refusal, vpr
+from vpr_ros.benchmarks.baselines import cohog_by_pairs
+from vpr_ros.benchmarks.generated import with_distractors
+from vpr_ros.common import arrays
+from vpr_ros.localizer import Localizer
+from vpr_ros.mapping.build import build_map
+from vpr_ros.maps.database import Database
+from vpr_ros.maps.map import Map
+from vpr_ros.retrieval.regions import RegionIndex
+from vpr_ros.retrieval.retriever import share_of_cores
+from vpr_ros.settings import Compute, read_sections
+from vpr_ros.sources.folder import image_files
+from vpr_ros.sources.opening import open_source
+from vpr_ros.techniques import registry
+
+
+def recall(scores):
+    return np.mean(np.abs(scores.argmax(1) - np.arange(len(scores))) <= 2)
+
+
+def corridor_scores(data, tmp_path, name, every=1):
+    """Ours and VPR-Bench's."""
+    corridor = data / "corridor"
+    sources = [
+        linked(image_files(corridor / part)[::every], tmp_path / part) for part in ("ref", "query")
+    ]
+    map = build_map(open_source(sources[0]), tmp_path / "map", registry.recipe("paper", [name]))
+    observed = Localizer(map, compute=Compute(threads=1)).score_all(open_source(sources[1]).frames)
+    theirs = np.load(corridor / "vpr_bench_scores" / f"{name}.npy")[::every, ::every]
+    return np.array([frame.scored.scores[name] for frame in observed]), theirs
+
+
+def test_hog_agrees_with_vpr_bench(data, tmp_path):
+    ours, theirs = corridor_scores(data, tmp_path, "hog")
+    assert np.abs(ours - theirs).max() <= 0.01
+
+
+def test_cohog_agrees_with_vpr_bench(data, tmp_path):
+    ours, theirs = corridor_scores(data, tmp_path, "cohog")
+    assert np.corrcoef(ours.ravel(), theirs.ravel())[0, 1] >= 0.95
+    assert recall(ours) == pytest.approx(recall(theirs), abs=0.03)
+
+
+def test_calc_trains_itself_to_the_recall_of_vpr_bench(data, tmp_path):
+    ours, theirs = corridor_scores(data, tmp_path, "calc")
+    assert recall(ours) >= recall(theirs)
+
+
+def test_netvlad_finds_at_least_what_vpr_bench_finds(data, tmp_path):
+    """On every eighth frame, where only the very same index is within the tolerance."""
+    ours, theirs = corridor_scores(data, tmp_path, "netvlad", every=8)
+    assert np.mean(ours.argmax(1) == range(14)) >= np.mean(theirs.argmax(1) == range(14))
+    assert "ImageNet VGG-16" in vpr("map", "info", tmp_path / "map")
+
+
+def test_calc_takes_a_weights_file(day, tmp_path):
+    trained = build_map(open_source(day), tmp_path / "a", {"calc": {"steps": 10}})
+    save_file(
+        {k: np.array(v) for k, v in trained.arrays("calc/state").items()},
+        file := tmp_path / "w.safetensors",
+    )
+    loaded = build_map(open_source(day), tmp_path / "b", {"calc": {"checkpoint": str(file)}})
+    assert np.array_equal(trained.arrays("calc")["codes"], loaded.arrays("calc")["codes"])
+
+
+def test_cohog_equals_float64_and_survives_a_blank_image(day_images):
+    cohog = registry.create("cohog", {}, Compute())
+    vectors = torch.stack(
+        [cohog.describe(cohog.extract(i)).vector for i in [*day_images[:4], 0 * day_images[0]]]
+    )
+    index = RegionIndex({"codes": RegionIndex.encode(vectors)["codes"].numpy()}, cohog.device)
+    regions = vectors.abs().double().numpy()
+    expected = cohog_by_pairs(regions[0], vectors[0].sum(1).numpy() > 0, regions)
+    assert index.scores(vectors[0]).cpu().numpy() == pytest.approx(expected, abs=0.003)
+    assert not index.scores(vectors[4]).any()
+
+
+def test_a_large_map_gives_the_exact_best_places(street_map, dusk, tmp_path, monkeypatch):
+    monkeypatch.setattr(arrays, "RESIDENT_BYTES", 0)  # read rows as for the largest maps
+    localizer = Localizer(
+        with_distractors(Map(street_map), 3000, tmp_path / "large"), compute=Compute(device="cpu")
+    )
+    for frame in list(open_source(dusk).frames)[::8]:
+        for name, retriever in localizer.retrievers.items():
+            scores, vector, _ = retriever.observe(frame.load())
+            stored = localizer.map.arrays(name)
+            exact = stored["codes"] @ arrays.unit(vector.numpy()) * stored["scales"]
+            assert "sketch" in stored and scores.argmax() == exact.argmax()
+            assert scores.max() == pytest.approx(exact.max(), abs=0.005)
+
+
+NETWORK = "nn.Sequential(nn.AdaptiveAvgPool2d(8), nn.Flatten(), nn.LayerNorm(192)).eval()"
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("kind", ["onnx", "pt2", "hub"])
+def test_a_model_is_a_technique_by_configuration_but_never_by_a_map(kind, day, tmp_path):
+    (tmp_path / "hubconf.py").write_text(
+        f"from torch import nn\ndef tiny():\n    return {NETWORK}\n"
+    )
+    network, example = (
+        torch.hub.load(str(tmp_path), "tiny", source="local"),
+        (torch.rand(1, 3, 64, 64),),
+    )
+    settings = {"file": str(file := tmp_path / f"tiny.{kind}")}
+    if kind == "onnx":
+        torch.onnx.export(network, example, file, verbose=False)
+    elif kind == "pt2":
+        torch.export.save(torch.export.export(network, example), file)
+    else:
+        settings = {"hub": str(tmp_path), "entry": "tiny"}
+    config, map = tmp_path / "models.yaml", tmp_path / "map"
+    config.write_text(
+        json.dumps({"mine": {"type": "model", "width": 64, "height": 64, **settings}})
+    )
+    vpr("map", "build", day, "--out", map, "--techniques", "mine", "--config", config)
+    result = localize(map, day, tmp_path / "out.csv", "--config", config, "--matcher", "single")
+    assert list(result["place"]) == list(range(PLACES)) and set(result["technique"]) == {"mine"}
+
+    database = Database(map, writable=True)
+    manifest = database.get("manifest")
+    manifest["techniques"]["mine"]["settings"] |= settings
+    with database.transaction():
+        database.put("manifest", manifest)
+        database.put("recipe", {"mine": {"type": "model", **settings}})
+    assert "A map never supplies them" in refusal("localize", map, day, "--out", tmp_path / "x.csv")
+    assert "A map never supplies them" in refusal("map", "update", map)
+
+
+@pytest.mark.parametrize("name", read_sections(ROOT / "config" / "models.yaml"))
+def test_a_ready_model_gets_the_call_and_the_input_that_its_section_names(
+    name, day_images, tmp_path
+):
+    """A local hub repository stands in for its authors'."""
+    section = read_sections(ROOT / "config" / "models.yaml")[name]
+    (tmp_path / "hubconf.py").write_text(
+        f"from torch import nn\ndef {section['entry']}(**arguments):\n"
+        f"    assert arguments == {section.get('arguments', {})!r}\n    return nn.Identity()\n"
+    )
+    model = registry.create(name, section | {"hub": str(tmp_path)}, Compute())
+    assert re.fullmatch(r"[\w-]+/[\w-]+", section["hub"])
+    assert model.extract(day_images[0]).shape == (1, 3, *model.size[::-1])
+
+
+def test_heavy_techniques_share_the_cores(street_map, monkeypatch):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8))
+    map = Map(street_map)
+    map.techniques |= {name: {"settings": {}} for name in ("netvlad", "calc")}
+    assert [share_of_cores(map, name, [*map.techniques]) for name in map.techniques] == [4, 1, 4, 1]
+    assert share_of_cores(map, "sce", ["sce", "hog"]) == 8
+
+
+def test_the_plug_in_of_the_docs_works(day, tmp_path):
+    code = re.search(r"```python\n(.*?)```", (ROOT / "docs" / "techniques.md").read_text(), re.S)[1]
+    (tmp_path / "thumbnail.py").write_text(code)
+    (info := tmp_path / "thumbnail-1.dist-info").mkdir()
+    (info / "METADATA").write_text("Name: thumbnail\nVersion: 1\n")
+    (info / "entry_points.txt").write_text(
+        textwrap.dedent("""
+        [vpr_ros.techniques]
+        thumbnail = thumbnail:Thumbnail
+        """)
+    )
+    env = os.environ | {"PYTHONPATH": f"{tmp_path}:{os.environ.get('PYTHONPATH', '')}"}
+    command = [*VPR, "eval", day, day, "--techniques", "thumbnail", "--json", tmp_path / "r.json"]
+    subprocess.run(command, env=env, check=True)
+    assert json.loads((tmp_path / "r.json").read_text())["methods"]["thumbnail"]["recall@1"] == 1

@@ -1,0 +1,63 @@
+"""The images and maps that the benchmarks share."""
+
+from collections.abc import Callable
+from functools import cached_property
+from itertools import cycle
+from pathlib import Path
+
+import numpy as np
+
+from vpr_ros.benchmarks.generated import with_distractors
+from vpr_ros.common import images
+from vpr_ros.common.arrays import Array
+from vpr_ros.localizer import Localizer
+from vpr_ros.mapping.build import build_map
+from vpr_ros.maps.map import Map
+from vpr_ros.matching.base import MatchSettings
+from vpr_ros.settings import Compute
+from vpr_ros.sources.export import write_folder
+from vpr_ros.sources.opening import open_source
+from vpr_ros.sources.street import Street
+
+CAMERA = (640, 480)
+
+
+class Inputs:
+    def __init__(
+        self, scratch: Path, compute: Compute, folders: tuple[Path, Path] | None, sizes: list[int]
+    ) -> None:
+        self.scratch, self.compute, self.sizes = scratch, compute, sizes
+        self.reference, self.query = folders or self._render()
+        self.maps: dict[int, Map] = {}
+
+    @cached_property
+    def real(self) -> Map:
+        return build_map(open_source(self.reference), self.scratch / "map", compute=self.compute)
+
+    @cached_property
+    def frames(self) -> list[Array]:
+        return camera_frames(self.query)
+
+    def map(self, places: int = 1000) -> Map:
+        if places not in self.maps:
+            self.maps[places] = with_distractors(self.real, places, self.scratch / f"map-{places}")
+        return self.maps[places]
+
+    def localizing(self, techniques: str = "") -> Callable[[], object]:
+        localizer = Localizer(
+            self.map(), MatchSettings.parse({"techniques": techniques}), self.compute
+        )
+        frames = cycle(self.frames)
+        return lambda: localizer.localize(next(frames))
+
+    def _render(self) -> tuple[Path, Path]:
+        street, positions = Street(300), 1.5 * np.arange(200)
+        return (
+            write_folder(street.drive(positions), self.scratch / "day"),
+            write_folder(street.drive(positions, 0.7, dusk=True), self.scratch / "dusk"),
+        )
+
+
+def camera_frames(source: Path) -> list[Array]:
+    frames = zip(range(200), open_source(source).frames, strict=False)
+    return [images.resize(frame.load(), CAMERA) for _, frame in frames]

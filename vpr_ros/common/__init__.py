@@ -1,0 +1,1 @@
+"""Arrays, poses, images, errors and other small things that every folder uses."""

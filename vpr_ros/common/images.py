@@ -1,0 +1,132 @@
+"""Pixels. Every image inside the package is 8-bit BGR."""
+
+import io
+import warnings
+
+import cv2
+import numpy as np
+from PIL import Image, ImageOps
+
+from vpr_ros.common.arrays import Array, unit
+from vpr_ros.common.errors import VprError
+
+Size = tuple[int, int]  # width, height
+
+MAX_PIXELS = 64_000_000
+KEYFRAME_SIDE = 640
+KEYFRAME_BYTES = 48_000
+BLANK_CONTRAST = 2.0  # grey levels
+
+warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # MAX_PIXELS is stricter
+
+
+def check_size(width: int, height: int) -> None:
+    if not 0 < width * height <= MAX_PIXELS:
+        raise VprError(f"the image is {width}x{height}; it must have 1 to {MAX_PIXELS:,} pixels")
+
+
+def decode(data: bytes) -> Array:
+    """Decode an image file, upright. Unlike OpenCV, Pillow notices when one is cut short."""
+    try:
+        with Image.open(io.BytesIO(data)) as image:
+            check_size(*image.size)
+            ImageOps.exif_transpose(image, in_place=True)
+            if image.mode.startswith("I"):
+                return cv2.cvtColor(to_8_bits(np.asarray(image)), cv2.COLOR_GRAY2BGR)
+            rgb = image if image.mode == "RGB" else image.convert("RGB")
+            pixels = cv2.cvtColor(np.asarray(rgb), cv2.COLOR_RGB2BGR)
+            if image.format in ("PNG", "TIFF") and pixels.max() < 16:
+                # Pillow keeps the high byte of 16-bit colour, which may be next to empty.
+                deep = cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH
+                return to_8_bits(np.asarray(cv2.imdecode(np.frombuffer(data, np.uint8), deep)))
+            return pixels
+    except Image.UnidentifiedImageError:
+        raise VprError("not an image in a known format") from None
+    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+        raise VprError(f"broken image: {error}") from None
+
+
+def size_of(data: bytes) -> Size:
+    """Of an encoded image, from its header alone."""
+    try:
+        return Image.open(io.BytesIO(data)).size
+    except OSError:
+        raise VprError("a stored image is damaged") from None
+
+
+def to_8_bits(pixels: Array) -> Array:
+    """Reduce 16-bit pixels, of which a sensor may fill only the low 10, 12 or 14 bits."""
+    if pixels.dtype == np.uint8:
+        return pixels
+    bits = max(8, int(pixels.max()).bit_length())
+    return (pixels >> (bits + bits % 2 - 8)).astype(np.uint8)
+
+
+def encode_jpeg(image: Array, quality: int = 90) -> bytes:
+    return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+
+
+def encode_keyframe(image: Array) -> bytes:
+    """The most faithful file that fits the storage budget of one place."""
+    image = fit_within(image, KEYFRAME_SIDE)
+    if image.size < 2 * KEYFRAME_BYTES:
+        data = cv2.imencode(".png", image)[1].tobytes()
+        if len(data) <= KEYFRAME_BYTES:
+            return data
+    for quality in (95, 85, 70, 55, 40, 25):
+        if len(data := encode_jpeg(image, quality)) <= KEYFRAME_BYTES:
+            break
+    return data
+
+
+def resize(image: Array, size: Size) -> Array:
+    """Average when shrinking, interpolate when enlarging."""
+    height, width = image.shape[:2]
+    if (width, height) == size:
+        return image
+    if width < size[0] and height < size[1]:
+        return cv2.resize(image, size, interpolation=cv2.INTER_CUBIC)
+    while width >= 2 * size[0] and height >= 2 * size[1]:  # OpenCV halves several times faster
+        width, height = width // 2, height // 2
+        image = cv2.resize(image, (width, height), interpolation=cv2.INTER_LINEAR)
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+
+
+def shrink(image: Array, size: Size) -> Array:
+    """Resize to at most `size` along each axis."""
+    return resize(image, (min(image.shape[1], size[0]), min(image.shape[0], size[1])))
+
+
+def fit_within(image: Array, side: int) -> Array:
+    """Shrink to at most `side` pixels either way, keeping the shape."""
+    height, width = image.shape[:2]
+    scale = min(1, side / max(width, height))
+    return resize(image, (max(1, round(width * scale)), max(1, round(height * scale))))
+
+
+def grey(image: Array) -> Array:
+    return cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
+
+
+def is_blank(image: Array) -> bool:
+    """A covered lens, a tunnel or a burnt-out frame."""
+    return bool(_miniature(image).std() < BLANK_CONTRAST)
+
+
+def thumbnail(image: Array) -> Array:
+    """A unit vector whose dot product with another is the correlation of the two pictures."""
+    pixels = _miniature(image)
+    return unit(pixels - pixels.mean())
+
+
+def _miniature(image: Array) -> Array:
+    return resize(grey(image), (56, 42)).ravel().astype(np.float32)
+
+
+def random_view(image: Array, rng: np.random.Generator, reach: float) -> Array:
+    """Stretch to the full frame four points, each within `reach` of the size from its corner."""
+    size = image.shape[1::-1]
+    corners = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
+    points = np.abs(corners - rng.uniform(0, reach, (4, 2)))
+    warp = cv2.getPerspectiveTransform(*(np.array([points, corners]) * size).astype(np.float32))
+    return cv2.warpPerspective(image, warp, size)

@@ -1,0 +1,53 @@
+"""Matches as CSV."""
+
+import csv
+from collections.abc import Iterable
+from pathlib import Path
+
+from vpr_ros.common.files import atomically
+from vpr_ros.localizer.match import Match
+from vpr_ros.maps.map import Map
+from vpr_ros.sources.frames import Frame
+
+COLUMNS = (
+    *("frame", "place", "technique", "score", "confidence", "accepted", "tracking", "speed"),
+    *("stamp", "name", "place_name", "label", "frame_id", "x", "y", "z", "qx", "qy", "qz", "qw"),
+)
+
+
+def write_csv(file: Path, map: Map, matches: Iterable[tuple[Frame, Match]]) -> tuple[int, int]:
+    """Return how many frames there were, and how many were accepted."""
+    frames = accepted = 0
+    with (
+        atomically(file) as path,
+        path.open("w", newline="", encoding="utf-8", errors="replace") as stream,
+    ):
+        writer = csv.DictWriter(stream, COLUMNS)
+        writer.writeheader()
+        for frame, match in matches:
+            writer.writerow({"frame": frames} | _row(map, frame, match))
+            frames, accepted = frames + 1, accepted + match.accepted
+    return frames, accepted
+
+
+def _row(map: Map, frame: Frame, match: Match) -> dict[str, object]:
+    row: dict[str, object] = {"place": match.place, "technique": match.technique}
+    row |= {name: round(getattr(match, name), 5) for name in ("score", "confidence", "speed")}
+    row |= {"accepted": int(match.accepted), "tracking": int(match.tracking)}
+    row |= {"stamp": frame.stamp, "name": _text(frame.name)}
+    if match.place >= 0:
+        place = map.place(match.place)
+        row |= {"place_name": _text(place.name), "label": _text(place.label)}
+    if found := match.estimate:
+        values = (round(value, 6) for value in found.pose.values())
+        row |= {"frame_id": _text(found.frame_id), **dict(zip(COLUMNS[-7:], values, strict=True))}
+    return row
+
+
+def _text(text: str) -> str:
+    """A spreadsheet would take these for formulas."""
+    return (
+        f"'{text}"
+        if text.lstrip().startswith(("=", "+", "-", "@")) or text[:1] in ("\t", "\r")
+        else text
+    )

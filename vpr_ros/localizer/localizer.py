@@ -1,0 +1,91 @@
+"""The pipeline with all its stages in this process."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+from vpr_ros.common import images
+from vpr_ros.common.arrays import Array, Arrays
+from vpr_ros.common.parallel import ordered_map
+from vpr_ros.localizer.match import Match
+from vpr_ros.localizer.pipeline import Pipeline
+from vpr_ros.maps.map import Map
+from vpr_ros.matching.base import MatchSettings
+from vpr_ros.matching.route import Route
+from vpr_ros.settings import Compute, Sections, names
+from vpr_ros.sources.frames import Frame
+from vpr_ros.sources.keyframes import Motion, Odometer
+
+
+@dataclass
+class Scored:
+    """The `Stages` of a frame that has been scored already."""
+
+    scores: Arrays  # empty for a frame with nothing in it
+    consensus: Callable[[Array], Array] | None = None  # from places to NCGM's score for each
+
+    async def retrieve(self) -> Arrays:
+        return self.scores
+
+    async def rerank(self, candidates: Array) -> Array | None:
+        return self.consensus(candidates) if self.consensus else None
+
+
+class ScoredFrame(NamedTuple):
+    frame: Frame
+    scored: Scored
+    motion: Motion
+
+
+class Localizer:
+    def __init__(
+        self,
+        map: Map,
+        settings: MatchSettings | None = None,
+        compute: Compute | None = None,
+        sections: Sections | None = None,
+    ) -> None:
+        """`sections` hold settings of techniques, such as where their weights are."""
+        # These load torch, which the music node's use of this package must not.
+        from vpr_ros.retrieval.retriever import Retriever
+        from vpr_ros.verification.reranker import Reranker
+
+        settings, self.compute = settings or MatchSettings(), compute or Compute()
+        self.map, self.techniques = map, map.select(names(settings.techniques))
+        self.retrievers = {
+            name: Retriever(map, name, self.compute, sections or {}) for name in self.techniques
+        }
+        self.local = map.local_technique(self.techniques) if settings.rerank else None
+        self.reranker = Reranker(map, self.local, self.compute) if self.local else None
+        self.pipeline = Pipeline(map, Route.of(map), self.techniques, settings)
+
+    def localize(self, image: Array, travel: float | None = None) -> Match:
+        """Place an 8-bit BGR image (H, W, 3). `travel` is the odometry's metres since the last."""
+        return self.pipeline.locate_now(self.score(image), Motion(travel))
+
+    def run(self, frames: Iterable[Frame]) -> Iterator[tuple[Frame, Match]]:
+        """Place each frame, while the next few are being decoded and scored."""
+        for frame, scored, motion in self.score_all(frames):
+            yield frame, self.pipeline.locate_now(scored, motion)
+
+    def reset(self) -> None:
+        """Forget the frames so far, as after the robot was carried."""
+        self.pipeline.matcher.reset()
+
+    def score(self, image: Array) -> Scored:
+        """Describe the image and score it against the map. This is safe on several threads."""
+        image = images.shrink(image, self.map.size)
+        if images.is_blank(image):
+            return Scored({})
+        observed = {name: retriever.observe(image) for name, retriever in self.retrievers.items()}
+        scored = Scored({name: observation.scores for name, observation in observed.items()})
+        if self.reranker and self.local and (features := observed[self.local].local) is not None:
+            scored.consensus = partial(self.reranker.score, features)
+        return scored
+
+    def score_all(self, frames: Iterable[Frame]) -> Iterator[ScoredFrame]:
+        odometer = Odometer()
+        results = ordered_map(lambda f: (f, self.score(f.load())), frames, self.compute.workers)
+        for frame, scored in results:
+            yield ScoredFrame(frame, scored, odometer.step(frame.stamp, frame.odometry))

@@ -1,0 +1,116 @@
+"""A pipeline on a running robot: its map, its pause, and the keyframe that it is working on."""
+
+import math
+from collections.abc import Coroutine
+from enum import Enum
+from typing import Any
+
+from vpr_ros.localizer.deadlines import Deadlines
+from vpr_ros.localizer.match import Match
+from vpr_ros.localizer.pipeline import Pipeline, resume
+from vpr_ros.localizer.remote import RemoteStages, RerankService
+from vpr_ros.maps.map import Map
+from vpr_ros.maps.selection import MapSelection
+from vpr_ros.matching.base import MatchSettings
+from vpr_ros.matching.route import Route
+from vpr_ros.settings import names
+from vpr_ros.sources.keyframes import Motion
+
+
+class SessionState(Enum):
+    STARTING = "starting"
+    TRACKING = "tracking"
+    LOST = "lost"
+    PAUSED = "paused"
+
+
+class Session:
+    def __init__(
+        self,
+        maps: MapSelection,
+        settings: MatchSettings,
+        service: RerankService,
+        deadlines: Deadlines,
+    ) -> None:
+        self.maps, self.settings, self.clock = maps, settings, deadlines.clock
+        map = maps.open("")
+        self.techniques = map.select(names(settings.techniques))
+        self.stages = RemoteStages(self.techniques, service, deadlines)
+        self.map_name = ""  # under maps_folder, after a switch
+        self.ready = self.paused = False
+        self.locating: Coroutine[Any, Any, Match] | None = None
+        self.lost = True  # until a match is accepted, and from one that is not tracking
+        self.next_within, self.next_keyframe_due = math.inf, math.inf
+        self._use(map)
+
+    @property
+    def state(self) -> SessionState:
+        if self.paused:
+            return SessionState.PAUSED
+        if not self.ready:
+            return SessionState.STARTING
+        is_lost = self.lost or self.keyframes_have_stopped()
+        return SessionState.LOST if is_lost else SessionState.TRACKING
+
+    def keyframes_have_stopped(self) -> bool:
+        """Whether the camera or the keyframe node has died."""
+        return not self.locating and self.clock() > self.next_keyframe_due
+
+    def start(self, keyframe: int, is_blank: bool, motion: Motion, next_within: float) -> None:
+        """Begin on a keyframe, in place of any other. The next is due `next_within` seconds."""
+        self._abandon()
+        self.lost |= motion.restarted or self.keyframes_have_stopped()
+        self.next_within = next_within
+        self.stages.start(keyframe, is_blank)
+        self.locating = self.pipeline.locate(self.stages, motion)
+
+    def advance(self) -> Match | None:
+        """Call this whenever a stage may have answered or run out of time."""
+        match = resume(self.locating) if self.locating else None
+        if match:
+            self.locating, self.next_keyframe_due = None, self.clock() + self.next_within
+            self.lost = not match.accepted and (self.lost or not match.tracking)
+        return match
+
+    def reset(self, paused: bool | None = None) -> None:
+        """Start afresh, as the robot may have been moved. Pause or resume, if asked to."""
+        self._abandon()
+        self.pipeline.matcher.reset()
+        self.lost, self.next_keyframe_due = True, math.inf
+        self.paused = self.paused if paused is None else paused
+
+    def switch(self, name: str) -> None:
+        """Go over to a map under maps_folder, or raise and stay as before."""
+        self._use(self.maps.open(name or "."))
+        self.map_name = name
+
+    def restore(self, map_name: str, paused: bool) -> None:
+        """Carry on from a session that crashed. If its map does not open, raise and stay paused."""
+        self.paused = True  # matches on the first map would mislead the robot
+        if map_name:
+            self.switch(map_name)
+        self.paused = paused
+
+    def follow_revision(self) -> bool:
+        """Take up a revised map once all techniques that answered the last keyframe have."""
+        revisions = [answer.revision for answer in self.stages.current_answers().values()]
+        if min(revisions, default=0) <= self.map.revision:
+            return False
+        revised = self.maps.revised(self.map)
+        if revised:
+            self._use(revised)
+        return bool(revised)
+
+    def adjust(self, settings: MatchSettings) -> None:
+        self.settings = self.pipeline.matcher.settings = settings
+
+    def _use(self, map: Map) -> None:
+        map.select(self.techniques)
+        self.map, self.pipeline = map, Pipeline(map, Route.of(map), self.techniques, self.settings)
+        self.stages.use_map(len(map), map.local_technique(self.techniques))
+        self.reset()
+
+    def _abandon(self) -> None:
+        if self.locating:
+            self.locating.close()
+        self.locating = None

@@ -1,0 +1,1 @@
+"""Record, build, extend and survey maps."""

@@ -1,0 +1,114 @@
+"""Build, extend and update maps. Until the last step of each, readers see the old map."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from vpr_ros.mapping.importing import import_source
+from vpr_ros.mapping.recording import create_map, require_free
+from vpr_ros.maps import arrays, locks
+from vpr_ros.maps.database import FILE, Database
+from vpr_ros.maps.manifest import read_manifest
+from vpr_ros.maps.map import Map
+from vpr_ros.maps.writing import opened_for_writing
+from vpr_ros.settings import Compute, Sections
+from vpr_ros.sources.frames import Source
+from vpr_ros.techniques import registry
+
+if TYPE_CHECKING:
+    from vpr_ros.mapping.indexer import Indexer
+
+
+def build_map(
+    source: Source,
+    out: str | Path,
+    recipe: Sections | None = None,
+    compute: Compute | None = None,
+    force: bool = False,
+) -> Map:
+    out, recipe = Path(out).expanduser().resolve(), recipe or registry.recipe()
+    if not (replacing := force and (out / FILE).is_file()):
+        require_free(out)
+    with _staging(out) as folder:
+        indexer = _indexer(recipe, compute)
+        database = create_map(folder, recipe)
+        import_source(database, source, indexer.each.workers)
+        with locks.indexing(folder):
+            indexer.fit_all(database)
+        if replacing:
+            _replace(out, folder)
+        else:
+            folder.rename(out)
+        arrays.sync(out.parent)
+    return Map(out)
+
+
+def extend_map(
+    path: str | Path,
+    source: Source | None = None,
+    sections: Sections | None = None,
+    compute: Compute | None = None,
+) -> Map:
+    """Add `source`, if there is one, and describe the places that have no descriptors yet."""
+    with _indexing(path, sections, compute) as (database, indexer):
+        if source:
+            import_source(database, source, indexer.each.workers)
+        indexer.add_new_places(database)
+    return Map(path)
+
+
+def update_map(
+    path: str | Path, sections: Sections | None = None, compute: Compute | None = None
+) -> Map:
+    """Fit the techniques again, and describe every place."""
+    with _indexing(path, sections, compute) as (database, indexer):
+        indexer.fit_all(database)
+    return Map(path)
+
+
+@contextmanager
+def _indexing(
+    path: str | Path, sections: Sections | None, compute: Compute | None
+) -> Iterator[tuple[Database, "Indexer"]]:
+    """`sections` override the settings that the map has for its techniques."""
+    folder = Path(path).expanduser()
+    with opened_for_writing(folder) as database, locks.indexing(folder):
+        stored = database.get("recipe")
+        if manifest := read_manifest(database):  # an earlier update may have changed the settings
+            stored = {name: built["settings"] for name, built in manifest["techniques"].items()}
+        recipe = {
+            name: registry.without_code(settings) | (sections or {}).get(name, {})
+            for name, settings in stored.items()
+        }
+        yield database, _indexer(recipe, compute)
+
+
+def _indexer(recipe: Sections, compute: Compute | None) -> "Indexer":
+    from vpr_ros.mapping.indexer import Indexer  # torch takes seconds, so the locks come first
+
+    return Indexer(recipe, compute or Compute())
+
+
+@contextmanager
+def _staging(out: Path) -> Iterator[Path]:
+    (outer := out.with_name(f".{out.name}.partial")).mkdir(parents=True, exist_ok=True)
+    with locks.writing(outer):
+        try:
+            shutil.rmtree(folder := outer / "map", ignore_errors=True)  # what a kill left
+            folder.mkdir()
+            yield folder
+        finally:
+            shutil.rmtree(outer)
+
+
+def _replace(old: Path, new: Path) -> None:
+    with locks.writing(old):
+        stale, (index,) = [*old.glob("index-*"), old / locks.BUILDING], new.glob("index-*")
+        index.rename(old / index.name)
+        (old / f"{FILE}-journal").unlink(missing_ok=True)
+        (new / FILE).replace(old / FILE)
+        arrays.sync(old)
+        for folder in stale:
+            shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,49 @@
+"""Read a source into a map as one recording: all of it, or nothing."""
+
+import logging
+from contextlib import suppress
+from itertools import islice
+
+from vpr_ros.common.errors import VprError
+from vpr_ros.common.images import encode_keyframe
+from vpr_ros.common.parallel import ordered_map
+from vpr_ros.common.progress import progress
+from vpr_ros.mapping.recording import Recording
+from vpr_ros.maps.database import UNFINISHED, Database
+from vpr_ros.maps.writing import discard_unfinished
+from vpr_ros.sources.frames import Source
+
+BATCH = 32  # places in one transaction. A running graph cannot read the map during a long one
+
+log = logging.getLogger(__name__)
+
+
+def import_source(database: Database, source: Source, workers: int) -> None:
+    """Doing it again, as after a kill, adds nothing."""
+    if source.pose_warning:
+        log.warning("warning: %s: %s", source.name, source.pose_warning)
+    try:
+        recording = _read(database, source, workers)
+        if not len(recording):
+            raise VprError(f"{source.name} has no frame with anything in it")
+        if (copy := recording.earlier_copy()) is not None:
+            log.warning("%s is in the map already, as recording %d", source.name, copy)
+        else:
+            with database.transaction():
+                database.delete(UNFINISHED)
+    finally:
+        with suppress(VprError):  # on a full disk, the next writer does it
+            discard_unfinished(database)
+
+
+def _read(database: Database, source: Source, workers: int) -> Recording:
+    with database.transaction():
+        recording = Recording(database, source.name, source.frame_id)
+        database.put(UNFINISHED, recording.first_place)
+    encoded = ordered_map(lambda f: (f, encode_keyframe(f.load())), source.frames, workers)
+    frames = iter(progress(encoded, "reading", source.count))
+    while batch := list(islice(frames, BATCH)):
+        with database.transaction():
+            for frame, image in batch:
+                recording.add(frame, image)
+    return recording

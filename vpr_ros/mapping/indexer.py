@@ -1,0 +1,170 @@
+"""Derive a map's arrays from its keyframes, in flat memory, resuming after an interruption."""
+
+import copy
+from typing import Any
+
+import numpy as np
+import torch
+
+from vpr_ros.common import images
+from vpr_ros.common.arrays import Array, evenly
+from vpr_ros.common.errors import VprError
+from vpr_ros.common.parallel import ordered_map
+from vpr_ros.common.progress import progress
+from vpr_ros.mapping import publishing
+from vpr_ros.mapping.checkpoint import Checkpoint, Progress
+from vpr_ros.mapping.survey import survey
+from vpr_ros.maps import arrays, locks
+from vpr_ros.maps.database import Database
+from vpr_ros.maps.manifest import Built, Manifest, read_manifest
+from vpr_ros.maps.map import index_folder
+from vpr_ros.networks.hardware import configure_torch
+from vpr_ros.retrieval.indexes import index_type
+from vpr_ros.settings import Compute, Sections
+from vpr_ros.techniques import registry
+
+CHECKPOINT_PLACES = 256  # a kill loses at most some seconds of work
+# A map with more than so many times the places of its last fit has outgrown that fit. Fitting at a
+# fixed ratio keeps the cost for each added place constant on average.
+MAX_GROWTH = 1.5
+
+Features = dict[str, Any]  # what each technique's `extract` makes of one image
+
+
+class Indexer:
+    """The caller holds `locks.writing` and `locks.indexing`."""
+
+    def __init__(self, recipe: Sections, compute: Compute) -> None:
+        self.recipe, self.compute, self.each = recipe, compute, compute.side_by_side()
+        self.techniques = {name: registry.create(name, recipe[name], self.each) for name in recipe}
+        sizes = np.array([technique.size for technique in self.techniques.values()])
+        self.size = int(sizes[:, 0].max()), int(sizes[:, 1].max())
+
+    def fit_all(self, database: Database) -> None:
+        """Fit the techniques to the whole map, and describe every place."""
+        if not len(database):
+            raise VprError(f"the map {database.folder} has no keyframes")
+        checkpoint = self._checkpoint(database, "fit")
+        done = checkpoint.load() or Progress(described=0, records={}, origins={})
+        writer = arrays.ArrayWriter(database.folder / locks.BUILDING, done.records)
+        extracted = {}
+        if not done.described:
+            extracted = self._fit(database, writer)
+            done.origins.update({name: t.origin for name, t in self.techniques.items()})
+        self._describe(database, writer, done, checkpoint, extracted)
+        self._derive(database, writer)
+        checkpoint.discard()
+        built = {
+            name: Built(settings=self._settings(name), weights=t.weights, origin=done.origins[name])
+            for name, t in self.techniques.items()
+        }
+        publishing.publish_fitted(database, writer, self.size, built)
+
+    def add_new_places(self, database: Database) -> None:
+        """Describe the places that have no descriptors, with the map's fit if that still serves."""
+        manifest = read_manifest(database)
+        if not manifest or not self._fit_serves(database, manifest):
+            self.fit_all(database)
+        elif manifest["places"] == len(database):
+            publishing.remove_leftovers(database)
+        else:
+            checkpoint = self._checkpoint(database, "append")
+            published = Progress(manifest["places"], copy.deepcopy(manifest["arrays"]), origins={})
+            done = checkpoint.load() or published
+            writer = arrays.ArrayWriter(index_folder(database.folder, manifest), done.records)
+            self._describe(database, writer, done, checkpoint, extracted={})
+            self._derive(database, writer)
+            publishing.publish_appended(database, writer)
+
+    def _fit_serves(self, database: Database, manifest: Manifest) -> bool:
+        if len(database) > MAX_GROWTH * manifest["fit"]["places"]:
+            return False
+        for name, technique in self.techniques.items():
+            built, moved = manifest["techniques"][name], {"weights": ""}  # the same file may move
+            if technique.weights != built["weights"]:
+                return False
+            if self._settings(name) | moved != built["settings"] | moved:
+                return False
+        try:
+            arrays.verify(index_folder(database.folder, manifest), manifest["arrays"])
+        except VprError:
+            return False
+        return True
+
+    def _settings(self, name: str) -> dict[str, Any]:
+        settings = self.techniques[name].settings.model_dump(mode="json")
+        return registry.without_code(self.recipe[name] | settings)
+
+    def _checkpoint(self, database: Database, kind: str) -> Checkpoint:
+        manifest = read_manifest(database)
+        weights = [technique.weights for technique in self.techniques.values()]
+        job = kind, manifest and manifest["revision"], len(database), self.recipe, weights
+        return Checkpoint(database.folder / locks.BUILDING, str(job))
+
+    def _image(self, database: Database, place: int) -> Array:
+        return images.shrink(database.pixels(place), self.size)
+
+    def _fit(self, database: Database, writer: arrays.ArrayWriter) -> dict[int, Features]:
+        """Fit each technique to a sample. Returns the sample's features, to be used again."""
+        samples = {
+            name: set(evenly(len(database), technique.samples).tolist())
+            for name, technique in self.techniques.items()
+        }
+
+        def extract(place: int) -> Features:
+            image = self._image(database, place)
+            return {n: t.extract(image) for n, t in self.techniques.items() if place in samples[n]}
+
+        places = sorted(set[int]().union(*samples.values()))
+        results = progress(ordered_map(extract, places, self.each.workers), "sampling", len(places))
+        extracted = dict(zip(places, results, strict=True))
+        configure_torch(self.compute)
+        for name, technique in self.techniques.items():
+            state = technique.fit([extracted[place][name] for place in sorted(samples[name])])
+            writer.append(f"{name}/state", state)
+        return extracted
+
+    def _describe(
+        self,
+        database: Database,
+        writer: arrays.ArrayWriter,
+        done: Progress,
+        checkpoint: Checkpoint,
+        extracted: dict[int, Features],
+    ) -> None:
+        """Append a row to each technique's arrays, for each place that is not done."""
+        for name, technique in self.techniques.items():
+            technique.load(writer.load(f"{name}/state"))
+
+        def encode(place: int) -> dict[str, dict[str, torch.Tensor]]:
+            features = extracted.pop(place, {})
+            if missing := [name for name in self.techniques if name not in features]:
+                image = self._image(database, place)
+                features |= {name: self.techniques[name].extract(image) for name in missing}
+            return {name: self._row(name, features[name]) for name in self.techniques}
+
+        configure_torch(self.each)
+        places = range(done.described, len(database))
+        results = ordered_map(encode, places, self.each.workers)
+        for place, rows in zip(places, progress(results, "describing", len(places)), strict=True):
+            for name, row in rows.items():
+                writer.append(name, {key: value.cpu()[None] for key, value in row.items()})
+            if (place + 1) % CHECKPOINT_PLACES == 0:
+                writer.sync()
+                checkpoint.save(Progress(place + 1, writer.records, done.origins))
+
+    def _row(self, name: str, features: Any) -> dict[str, torch.Tensor]:
+        technique = self.techniques[name]
+        description = technique.describe(features)
+        row = index_type(technique).encode(description.vector)
+        return row if description.local is None else row | {"local": description.local}
+
+    def _derive(self, database: Database, writer: arrays.ArrayWriter) -> None:
+        """Extend the indexes and the route to all described places."""
+        device, indexes = configure_torch(self.compute), []
+        for name, technique in self.techniques.items():
+            kind = index_type(technique)
+            for blocks in kind.derive(writer.load(name)):
+                writer.append(name, blocks)
+            indexes.append(kind(writer.load(name), device))
+        writer.append("route", survey(database, indexes, known=writer.load("route")))

@@ -1,0 +1,134 @@
+"""Store the keyframes of a driving robot, each as soon as its pose is known."""
+
+import math
+import time
+from collections import Counter, deque
+from dataclasses import dataclass
+
+from vpr_ros.common import images
+from vpr_ros.common.errors import VprError
+from vpr_ros.common.geometry import SECOND
+from vpr_ros.mapping.recording import Recording, check_label, set_label
+from vpr_ros.maps.database import Database
+from vpr_ros.sources.frames import Frame
+from vpr_ros.sources.keyframes import KeyframeRule, jumped_back
+from vpr_ros.sources.options import Spacing
+from vpr_ros.sources.tracks import Tracks
+
+START_WAIT = 2.0  # seconds in which the poses are discovered, and begin
+MAX_WAITING = 100  # frames, or 90 MB
+LABEL_LAG = 0.5  # seconds of waiting frames, beyond which the last place is no longer "here"
+
+
+@dataclass
+class Waiting:
+    frame: Frame
+    received: float
+    label: str | None = None  # for the place that is the last once this frame has had its turn
+
+
+class LiveRecorder:
+    """`now` is the monotonic clock, in seconds."""
+
+    def __init__(self, database: Database, tracks: Tracks, spacing: Spacing) -> None:
+        self.database, self.tracks, self.rule = database, tracks, KeyframeRule(spacing)
+        self.waiting: deque[Waiting] = deque()
+        self.recording: Recording | None = None
+        self.frame_id = ""
+        self.pose_warning = ""  # what is wrong with the pose of the last place
+        self.started = math.inf  # when the first frame came, or the first in `frame_id`
+        self.last_stamp = 0
+        self.has_begun = False  # whether a place was stored since time last started
+        self.counts: Counter[str] = Counter()  # of places, by the frame of their poses
+
+    @property
+    def count(self) -> int:
+        return self.counts.total()
+
+    def summary(self) -> str:
+        parts = [
+            f"{count} with poses in '{frame_id}'" if frame_id else f"{count} without a pose"
+            for frame_id, count in self.counts.items()
+        ]
+        return f"{self.count} keyframes recorded: {', '.join(parts)}"
+
+    def add(self, frame: Frame, now: float) -> None:
+        if jumped_back(self.last_stamp, frame.stamp):
+            self.store_all()
+            self.tracks.forget()
+            self.started, self.has_begun = now, False
+        self.last_stamp = frame.stamp or 0
+        if len(self.waiting) >= MAX_WAITING:
+            self._thin_out()
+        self.waiting.append(Waiting(frame, now))
+        self.started = min(self.started, now)
+
+    def is_starting(self, now: float) -> bool:
+        return not self.has_begun and now - self.started < START_WAIT
+
+    def store_ready(self, now: float) -> list[float]:
+        """Returns when the frames were received that have become places."""
+        stored = []
+        while self.waiting and not self._awaits_pose(self.waiting[0], now):
+            waiting = self.waiting.popleft()
+            if self._store(waiting):
+                stored.append(waiting.received)
+        return stored
+
+    def store_all(self) -> None:
+        self.store_ready(now=math.inf)
+
+    def label(self, text: str, now: float) -> str:
+        """Label the place where the robot is, and say which that is."""
+        check_label(text)
+        if self.waiting and now - self.waiting[0].received > LABEL_LAG:
+            self.waiting[-1].label = text
+            return "the place that is waiting for its pose"
+        if not self.count:
+            raise VprError("no place has been recorded yet")
+        return f"place {self._label_last(text)}"
+
+    def _thin_out(self) -> None:
+        """Drop the waiting frame whose neighbours are closest in time, so the rest stay even."""
+        times = [waiting.received for waiting in self.waiting]
+        droppable = [i for i in range(1, len(times) - 1) if self.waiting[i].label is None]
+        if droppable:
+            del self.waiting[min(droppable, key=lambda i: times[i + 1] - times[i - 1])]
+
+    def _awaits_pose(self, waiting: Waiting, now: float) -> bool:
+        if not self.tracks.frame_id or self.tracks.reaches(waiting.frame.stamp or 0):
+            return False
+        return now - waiting.received < self.tracks.max_gap / SECOND
+
+    def _store(self, waiting: Waiting) -> bool:
+        if self.tracks.frame_id != self.frame_id:  # a recording has one frame
+            self.frame_id, self.started = self.tracks.frame_id, waiting.received
+            self.rule, self.recording = KeyframeRule(self.rule.settings), None
+        frame = self.tracks.annotate(waiting.frame)
+        stamp = frame.stamp or 0
+        # AMCL dates its transforms ahead, so they begin only after the first frames.
+        before_poses = not frame.pose and self.tracks.reaches(stamp)
+        too_early = before_poses and waiting.received - self.started < START_WAIT
+        is_place = not too_early and self.rule.admit(frame.load(), stamp, frame.pose)
+        if is_place:
+            self._add_place(frame)
+        if waiting.label is not None and self.count:
+            self._label_last(waiting.label)
+        return is_place
+
+    def _add_place(self, frame: Frame) -> None:
+        with self.database.transaction():
+            name = time.strftime("%Y-%m-%d %H:%M:%S")
+            self.recording = self.recording or Recording(self.database, name, self.frame_id)
+            self.recording.add(frame, images.encode_keyframe(frame.load()))
+        self.counts[self.frame_id if frame.pose else ""] += 1
+        self.has_begun = True
+        if self.frame_id and not frame.pose:
+            self.pose_warning = f"places get no pose: '{self.frame_id}' has none at their stamps"
+        else:
+            self.pose_warning = self.tracks.fallback_warning()
+
+    def _label_last(self, text: str) -> int:
+        place = len(self.database) - 1
+        set_label(self.database, place, text)
+        return place

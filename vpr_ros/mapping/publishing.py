@@ -1,0 +1,63 @@
+"""Make newly written arrays a map's next revision, in one commit."""
+
+import shutil
+import uuid
+
+from vpr_ros.common.images import Size
+from vpr_ros.maps import arrays, locks
+from vpr_ros.maps.database import Database
+from vpr_ros.maps.manifest import Built, Fit, Manifest, read_manifest
+from vpr_ros.maps.map import index_folder
+
+
+def publish_appended(database: Database, writer: arrays.ArrayWriter) -> None:
+    """`writer` has added places to the arrays of the current revision."""
+    manifest = read_manifest(database)
+    assert manifest
+    manifest["revision"] += 1
+    manifest["places"], manifest["arrays"] = len(database), writer.seal()
+    _commit(database, manifest)
+
+
+def publish_fitted(
+    database: Database, writer: arrays.ArrayWriter, size: Size, built: dict[str, Built]
+) -> None:
+    """`writer` has made all arrays anew, in the folder `locks.BUILDING`."""
+    previous = read_manifest(database)
+    revision = previous["revision"] + 1 if previous else 1
+    manifest = Manifest(
+        id=previous["id"] if previous else _new_id(),
+        revision=revision,
+        places=len(database),
+        size=list(size),
+        techniques=built,
+        fit=Fit(revision=revision, places=len(database)),
+        index=_new_id(),
+        arrays=writer.seal(),
+    )
+    # A reader waits for that folder's lock by name, so the folder stays until the commit.
+    (folder := index_folder(database.folder, manifest)).mkdir()
+    for file in list(writer.folder.glob("*.bin")):
+        file.rename(folder / file.name)
+    arrays.sync(folder)
+    arrays.sync(database.folder)
+    _commit(database, manifest)
+
+
+def remove_leftovers(database: Database) -> None:
+    """The arrays of earlier fits, and the folder of unfinished work."""
+    manifest = read_manifest(database)
+    assert manifest
+    stale = {*database.folder.glob("index-*")} - {index_folder(database.folder, manifest)}
+    for folder in (*stale, database.folder / locks.BUILDING):
+        shutil.rmtree(folder)
+
+
+def _commit(database: Database, manifest: Manifest) -> None:
+    with database.transaction():
+        database.put("manifest", manifest)
+    remove_leftovers(database)
+
+
+def _new_id() -> str:
+    return uuid.uuid4().hex[:16]

@@ -1,0 +1,70 @@
+"""The manifest: which derived arrays make up a map's current revision. It lies in the database."""
+
+from typing import Any, TypedDict
+
+from vpr_ros.maps.arrays import Records
+from vpr_ros.maps.database import Database
+
+
+class Built(TypedDict):
+    """How one technique's descriptors were made."""
+
+    settings: dict[str, Any]
+    weights: str  # a fingerprint
+    origin: str
+
+
+class Fit(TypedDict):
+    """When clusters and whitening were last fitted. Descriptors of different fits do not mix."""
+
+    revision: int
+    places: int
+
+
+class Manifest(TypedDict):
+    id: str  # for life
+    revision: int  # from 1, and one more with each change to the arrays
+    places: int  # that have descriptors
+    size: list[int]  # width and height, to which queries are shrunk first
+    techniques: dict[str, Built]
+    fit: Fit
+    index: str  # the arrays lie in the folder index-<this>
+    arrays: Records
+
+
+FORMAT_1_NAMES = {
+    "route/first": "route/first_place",
+    "route/joined": "route/leads_on",
+    "route/strength": "route/continuity",
+    "route/twins": "route/revisits",
+}
+
+
+def read_manifest(database: Database) -> Manifest | None:
+    """In today's form, whatever the map's format. None until there are descriptors."""
+    stored = database.get("manifest")
+    manifest: Manifest | None = stored
+    return _from_format_1(stored) if stored and "revision" not in stored else manifest
+
+
+def _from_format_1(stored: dict[str, Any]) -> Manifest:
+    """Each of its files is an array of one segment."""
+    records: Records = {
+        FORMAT_1_NAMES.get(name, name): {
+            "file": f"{name.replace('/', '.')}.bin",
+            "dtype": record["dtype"],
+            "shape": record["shape"],
+            "segments": [{"rows": record["shape"][0], "crc": record["crc"]}],
+        }
+        for name, record in stored["arrays"].items()
+    }
+    return Manifest(
+        id=stored["id"],
+        revision=1,
+        places=stored["places"],
+        size=stored["size"],
+        techniques=stored["techniques"],
+        fit=Fit(revision=1, places=stored["places"]),
+        index=stored["id"],
+        arrays=records,
+    )

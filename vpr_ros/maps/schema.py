@@ -1,0 +1,29 @@
+"""The tables of map.db, format by format."""
+
+FORMAT = 2
+
+FORMAT_1 = (
+    "CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL, crc INTEGER NOT NULL)",
+    "CREATE TABLE recordings (id INTEGER PRIMARY KEY, name TEXT NOT NULL, frame_id TEXT NOT NULL)",
+    """CREATE TABLE places (
+        id INTEGER PRIMARY KEY, recording INTEGER NOT NULL REFERENCES recordings,
+        name TEXT NOT NULL, stamp INTEGER, pose TEXT, fix TEXT, label TEXT NOT NULL DEFAULT ''
+    )""",
+    "CREATE TABLE images (place INTEGER PRIMARY KEY REFERENCES places, data BLOB NOT NULL)",
+)
+
+ADDED_IN_FORMAT_2 = (
+    # The size is that of the stored images.
+    """CREATE TABLE cameras (
+        id INTEGER PRIMARY KEY, recording INTEGER NOT NULL REFERENCES recordings,
+        width INTEGER NOT NULL, height INTEGER NOT NULL, UNIQUE (recording, width, height)
+    )""",
+    "ALTER TABLE places ADD COLUMN camera INTEGER REFERENCES cameras",
+    """CREATE TABLE edges (
+        source INTEGER NOT NULL REFERENCES places, target INTEGER NOT NULL REFERENCES places,
+        kind TEXT NOT NULL, PRIMARY KEY (source, target, kind)
+    ) WITHOUT ROWID""",
+    f"PRAGMA user_version = {FORMAT}",
+)
+
+DRIVEN = "driven"  # the kind of edge from a place to the one that was recorded next

@@ -1,0 +1,72 @@
+"""Create a map's database, or open one for writing."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from vpr_ros.common import images
+from vpr_ros.maps import locks, schema
+from vpr_ros.maps.database import UNFINISHED, Database
+from vpr_ros.maps.manifest import read_manifest
+
+
+def create_database(folder: Path) -> Database:
+    """The caller holds `locks.writing`."""
+    return Database(folder, writable=True, statements=schema.FORMAT_1 + schema.ADDED_IN_FORMAT_2)
+
+
+@contextmanager
+def opened_for_writing(folder: Path) -> Iterator[Database]:
+    """Locked, in today's format, and without what a killed writer has left."""
+    database = Database(folder, writable=True)
+    with locks.writing(folder):
+        if database.format == 1:
+            _migrate_from_format_1(database)
+        discard_unfinished(database)
+        yield database
+
+
+def discard_unfinished(database: Database) -> None:
+    """Delete the recording that is being read, if there is one. No reader has seen its places."""
+    first = database.get(UNFINISHED)
+    if first is None:
+        return
+    with database.transaction():
+        database.execute("DELETE FROM edges WHERE target >= ?", first)
+        database.execute("DELETE FROM images WHERE place >= ?", first)
+        database.execute("DELETE FROM places WHERE id >= ?", first)
+        database.execute(
+            "DELETE FROM cameras WHERE recording NOT IN (SELECT recording FROM places)"
+        )
+        database.execute("DELETE FROM recordings WHERE id NOT IN (SELECT recording FROM places)")
+        database.delete(UNFINISHED)
+
+
+def link_place(database: Database, place: int, recording: int, image: bytes) -> None:
+    """Give a stored place its camera, and the edge from the place before it."""
+    camera = recording, *images.size_of(image)
+    database.execute("INSERT OR IGNORE INTO cameras VALUES (NULL, ?, ?, ?)", *camera)
+    database.execute(
+        "UPDATE places SET camera = "
+        "(SELECT id FROM cameras WHERE recording = ? AND width = ? AND height = ?) WHERE id = ?",
+        *camera,
+        place,
+    )
+    database.execute(
+        "INSERT INTO edges SELECT id, id + 1, ? FROM places WHERE id = ? AND recording = ?",
+        schema.DRIVEN,
+        place - 1,
+        recording,
+    )
+
+
+def _migrate_from_format_1(database: Database) -> None:
+    """In one transaction. The arrays stay as they are, and become the first segments."""
+    manifest = read_manifest(database)
+    with database.transaction():
+        for statement in schema.ADDED_IN_FORMAT_2:
+            database.execute(statement)
+        for place, recording in database.execute("SELECT id, recording FROM places ORDER BY id"):
+            link_place(database, place, recording, database.image(place))
+        if manifest:
+            database.put("manifest", manifest)

@@ -1,0 +1,1 @@
+"""The adaptive matcher. docs/adaptive.md has its equations."""

@@ -1,0 +1,156 @@
+"""The adaptive matcher: any speed, either direction, and it knows when it is lost."""
+
+import numpy as np
+
+from vpr_ros.common.arrays import Array, Arrays, top
+from vpr_ros.matching.adaptive import calibration, peak
+from vpr_ros.matching.adaptive.belief import Belief
+from vpr_ros.matching.adaptive.calibration import Verdict, probability
+from vpr_ros.matching.adaptive.evidence import Evidence
+from vpr_ros.matching.adaptive.motion_model import MotionModel
+from vpr_ros.matching.adaptive.odometry import OdometryScale
+from vpr_ros.matching.adaptive.sensor_model import Measurement, log_likelihood
+from vpr_ros.matching.adaptive.state import State, TrackingState
+from vpr_ros.matching.adaptive.track import Assessment, Track
+from vpr_ros.matching.base import Decision, Matcher
+from vpr_ros.matching.published.single import Single
+
+STOP_FRAMES = 3  # repeated ones, after which the speed before them says little
+MIN_HYPOTHESES = 20  # best-scoring waypoints that enter the belief, however few are re-ranked
+TRACKED_SHARE = 0.25  # of the candidates, which the track chooses. The frame chooses the rest
+MIN_PRIOR = 0.01  # a match that was less likely before the frame is a jump
+
+
+class Adaptive(Matcher):
+    def reset(self) -> None:
+        route = self.route
+        self.motion_model = MotionModel(route)
+        self.evidence = Evidence(route, self.techniques)
+        self.odometry = OdometryScale(route.spacing)
+        self.track = Track(route)
+        self.state = TrackingState()
+        # On a map in no order there is nothing to track, and each frame is ranked on its own.
+        self.single = None if route.ordered else Single(route, self.techniques, self.settings)
+        self.posterior = self.predicted = Belief.unknown()
+        self.repeated_frames = 0
+        self.saw_last_frame = False
+
+    def propose(self, scores: Arrays, travel: float | None = None) -> Array:
+        self.scores = scores
+        self.fused = self.evidence.fuse(scores)
+        self.odometry.add(travel)
+        # A frame that repeats the last replaces it. If it counted again, standing still in front
+        # of anything would end in certainty.
+        if self.saw_last_frame and self.evidence.is_repeat():
+            self.repeated_frames += 1
+        else:
+            self.predicted = self._predict()
+            self.repeated_frames = 0
+
+        if self.single:
+            places = self.single.propose(scores)
+            self.candidates = self.route.waypoint_of(places)
+            self.prior = self.predicted.including(self.candidates)
+            return places
+        best_scoring = top(self.fused, max(self.settings.candidates, MIN_HYPOTHESES))
+        self.prior = self.predicted.including(best_scoring)
+        self.candidates = self._choose_candidates()
+        return self.route.middle_place[self.candidates]
+
+    def decide(self, consensus: Array | None = None) -> Decision:
+        positions = self.route.position[self.prior.waypoints]
+        measurement = self._measure(consensus)
+        self.posterior = self.prior.updated(measurement.likelihood_ratio(positions))
+
+        places, place_scores = self._rank_places(positions, measurement, consensus)
+        best = int(self.route.waypoint_of(places[0]))
+        steps_from_best = positions - self.route.position[best]
+        local = peak.local_estimate(self.posterior, steps_from_best, measurement.evidence)
+
+        self.assessment = self.track.assess(best, self.prior, self.posterior, measurement)
+        verdict = self._accept_or_reject(reranked=consensus is not None)
+        self.saw_last_frame = True
+        if not self.repeated_frames:
+            self._learn(best, local.offset, self.assessment, verdict.accepted)
+        return Decision(
+            place=int(places[0]),
+            technique=self.evidence.strongest_technique(best),
+            score=verdict.log_odds_right,
+            confidence=probability(verdict.log_odds_right),
+            accepted=verdict.accepted,
+            tracking=self.state.value is not State.LOST,
+            speed=0.0 if self.repeated_frames or self.single else local.speed,
+            offset=local.offset,
+            spread=local.spread,
+            candidates=places,
+            candidate_scores=place_scores,
+        )
+
+    def skip(self, travel: float | None = None) -> Decision:
+        self.odometry.add(travel)
+        self.posterior = self.motion_model.predict(self.posterior, self.odometry.waypoints())
+        self.odometry.end_step(None)
+        self.state.coast()
+        self.saw_last_frame = False
+        return Decision(tracking=self.state.value is not State.LOST)
+
+    def _predict(self) -> Belief:
+        belief = Belief.unknown() if self.single else self.posterior
+        if self.repeated_frames >= STOP_FRAMES:
+            belief = belief.with_uncertain_speed()
+        return self.motion_model.predict(belief, self.odometry.waypoints())
+
+    def _choose_candidates(self) -> Array:
+        """The waypoints to re-rank."""
+        count = self.settings.candidates
+        priority = self.fused[self.prior.waypoints]
+        log_posterior = np.log(self.prior.waypoint_mass()) + log_likelihood(priority)
+        priority[top(log_posterior, 1 + int(count * TRACKED_SHARE))] = np.inf
+        return self.prior.waypoints[top(priority, count)]
+
+    def _measure(self, consensus: Array | None) -> Measurement:
+        measurement = Measurement.of_appearance(self.fused[self.prior.waypoints])
+        if consensus is None:
+            return measurement
+        rows = self.prior.waypoints.searchsorted(self.candidates)
+        return measurement.with_consensus(rows, consensus)
+
+    def _rank_places(
+        self, positions: Array, measurement: Measurement, consensus: Array | None
+    ) -> tuple[Array, Array]:
+        """Places, best first, and their scores."""
+        if self.single:
+            alone = self.single.decide(consensus)
+            return alone.candidates, alone.candidate_scores
+        ranked = peak.rank(
+            self.posterior, positions, measurement.evidence, self.settings.candidates
+        )
+        places, best = self.route.middle_place[ranked.waypoints], ranked.waypoints[0]
+        at_best = self.route.places_of(best)  # several, if the robot stood there while mapping
+        scores = self.scores[self.evidence.strongest_technique(best)]
+        places[0] = at_best.start + scores[at_best].argmax()
+        return places, ranked.mass
+
+    def _accept_or_reject(self, reranked: bool) -> Verdict:
+        """One frame can end a track, but it takes two to put the robot somewhere else."""
+        was_tracking = self.state.value is State.TRACKING and not self.single
+        jumped = was_tracking and self.assessment.prior < MIN_PRIOR
+        if jumped:
+            self.assessment = self.assessment._replace(confirmed=False)
+        verdict = calibration.verdict(
+            self.assessment.features,
+            self.assessment.confirmed,
+            mode="reranked" if reranked else "plain",
+        )
+        if verdict.accepted:
+            self.state.accept()
+        elif jumped or verdict.log_odds_safe < 0:
+            self.state.lose()
+        else:
+            self.state.coast()
+        return verdict
+
+    def _learn(self, best: int, offset: float, assessment: Assessment, accepted: bool) -> None:
+        self.track.extend(assessment, accepted)
+        self.evidence.learn(best, probability(assessment.features.posterior_safe))
+        self.odometry.end_step(self.route.position[best] + offset if accepted else None)

@@ -1,0 +1,1 @@
+"""Published matchers, as baselines."""

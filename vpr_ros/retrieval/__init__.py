@@ -1,0 +1,1 @@
+"""From a descriptor to a score for every place of a map."""

@@ -1,0 +1,60 @@
+"""The first stage: one technique scores an image against every place of a map."""
+
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from vpr_ros.common.arrays import Array
+from vpr_ros.common.errors import VprError
+from vpr_ros.maps.map import Map
+from vpr_ros.retrieval.indexes import index_type
+from vpr_ros.settings import Compute, Sections, cores
+from vpr_ros.techniques import registry
+from vpr_ros.techniques.base import Technique
+
+LOCATIONS = registry.CODE_SETTINGS | {"weights", "checkpoint"}  # they differ between machines
+LARGE = 20_000  # places, from which scoring is worth several threads
+
+
+class Observation(NamedTuple):
+    scores: Array  # one for each place; higher is more similar
+    vector: Tensor  # the global descriptor
+    local: Tensor | None  # int8 patches, for re-ranking
+
+
+class Retriever:
+    def __init__(self, map: Map, name: str, compute: Compute, sections: Sections) -> None:
+        self.technique = technique = _restore(map, name, compute, sections.get(name, {}))
+        is_worth_threads = (technique.heavy and technique.runs_in_torch) or len(map) > LARGE
+        self.threads = compute.thread_count if is_worth_threads else 1
+        self.index = index_type(technique)(map.arrays(name), technique.device)
+
+    @torch.inference_mode()
+    def observe(self, image: Array) -> Observation:
+        torch.set_num_threads(self.threads)  # each calling thread has a count of its own
+        vector, local = self.technique.describe(self.technique.extract(image))
+        scores = self.index.scores(vector).nan_to_num_(0, 0, 0)
+        return Observation(scores.cpu().numpy(), vector, local)
+
+
+def share_of_cores(map: Map, name: str, running: list[str]) -> int:
+    """The threads for a technique that works on each frame side by side with the others."""
+    types = {n: registry.technique_type(n, map.techniques[n]["settings"]) for n in {name, *running}}
+    heavy = [n for n in types if types[n].heavy]
+    return max(1, cores() // len(heavy)) if name in heavy else 1
+
+
+def _restore(map: Map, name: str, compute: Compute, given: dict[str, Any]) -> Technique[Any]:
+    built = map.techniques[map.select([name])[0]]
+    technique = registry.create(name, registry.without_code(built["settings"]) | given, compute)
+    for key, value in technique.settings.model_dump().items():
+        if key not in LOCATIONS and key in given and value != built["settings"].get(key):
+            raise VprError(f"{name}.{key} = {value!r} differs from what {map.path} was built with")
+    if technique.weights != built["weights"]:
+        raise VprError(
+            f"the map {map.path} was built with other weights for {name} ({built['weights']}, not "
+            f"{technique.weights}); supply those, or run `vpr map update` with the new ones"
+        )
+    technique.load(map.arrays(f"{name}/state"))
+    return technique

@@ -1,0 +1,1 @@
+"""Check the candidates that appearance has proposed."""

@@ -1,0 +1,49 @@
+"""The second stage: NCGM weighs candidates by their local features."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from vpr_ros.common.arrays import Array, gather
+from vpr_ros.common.errors import VprError
+from vpr_ros.maps.map import Map
+from vpr_ros.networks import consensus
+from vpr_ros.networks.hardware import configure_torch
+from vpr_ros.settings import MAX_CANDIDATES, Compute
+
+
+class Reranker:
+    def __init__(self, map: Map, technique: str, compute: Compute) -> None:
+        self.local = map.arrays(technique)["local"]  # stays on disk; candidates go to the device
+        self.device = configure_torch(compute)
+
+    @torch.inference_mode()
+    def score(self, query: Tensor | Array, places: Array) -> Array:
+        return consensus.strength(self._correspond(query, places)).mean(1).cpu().numpy()
+
+    @torch.inference_mode()
+    def correspondences(self, query: Tensor | Array, place: int) -> Array:
+        """Rows of x, y in the query, x, y in the place, all from 0 to 1, and strength."""
+        matches = self._correspond(query, np.array([place]))
+        strength = consensus.strength(matches)[0].cpu().numpy()
+        (patches,) = np.nonzero(strength > 0.05)
+        partners = matches.partner[0].cpu().numpy()[patches]
+        return np.column_stack([_centres(patches), _centres(partners), strength[patches]])
+
+    def _correspond(self, query: Tensor | Array, places: Array) -> consensus.Correspondences:
+        if not 0 < len(places) <= MAX_CANDIDATES:
+            raise VprError(f"{len(places)} candidates; there must be 1 to {MAX_CANDIDATES}")
+        if len(outside := places[(places < 0) | (places >= len(self.local))]):
+            raise VprError(
+                f"candidate {outside[0]} is not among the map's {len(self.local)} places"
+            )
+        query = torch.as_tensor(query, device=self.device)
+        if query.numel() != self.local[0].size:
+            raise VprError(f"{query.numel()} local feature values; expected {self.local[0].size}")
+        candidates = torch.from_numpy(gather(self.local, places)).to(self.device)
+        return consensus.correspond(query.view(candidates.shape[1:]), candidates)
+
+
+def _centres(patches: Array) -> Array:
+    row, column = np.divmod(patches, consensus.COLUMNS)
+    return np.column_stack([(column + 0.5) / consensus.COLUMNS, (row + 0.5) / consensus.ROWS])
