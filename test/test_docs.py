@@ -1,5 +1,6 @@
 import re
 import runpy
+import shutil
 
 import pytest
 import yaml
@@ -20,6 +21,15 @@ def test_the_parameter_file_holds_the_defaults():
     for node, section in yaml.safe_load((ROOT / "config" / "parameters.yaml").read_text()).items():
         kind = NODES[node.removeprefix("/**/")]
         assert kind.parse(section["ros__parameters"]).model_dump() == kind().model_dump()
+
+
+def test_the_examples_of_the_library_page_run(street_map, dusk, tmp_path, monkeypatch, capsys):
+    shutil.copytree(street_map, tmp_path / "demo" / "demo-map")
+    shutil.copytree(dusk, tmp_path / "demo" / "synthetic-street" / "dusk")
+    monkeypatch.chdir(tmp_path)
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "library.md").read_text(), re.S)
+    exec("\n".join(examples), {})
+    assert capsys.readouterr().out.startswith("10 ") and len(examples) == 4
 
 
 def test_rviz_shows_topics_of_the_reference():

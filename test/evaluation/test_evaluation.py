@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 
 from support import PLACES, STEP, refusal, vpr
 from vpr_ros.evaluation import metrics
+from vpr_ros.mapping.build import build_map
+from vpr_ros.sources.export import write_folder
 
 
 @pytest.fixture
@@ -109,6 +111,17 @@ def test_seasons_gets_a_submission_and_three_thresholds(light_map, day, evaluate
         name == "rear/2.jpg"
         and np.abs(np.array(values, float) - (1, 0, 0, 0, -3, 0, 0)).max() < 1e-9
     )
+
+
+def test_the_pose_that_is_scored_is_the_one_that_a_robot_gets(street, evaluate, tmp_path):
+    """The queries lie half-way between places, 0.4 m from any pose that the map holds."""
+    positions = 0.8 * np.arange(30)
+    map = build_map(street.drive(positions), tmp_path / "map")
+    queries = write_folder(street.drive(positions[:-1] + 0.4), tmp_path / "queries")
+    rows = (f"{index}.jpg,{x + 0.4},0,0\n" for index, x in enumerate(positions[:-1]))
+    (truth := tmp_path / "truth.csv").write_text("".join(rows))
+    figures = evaluate(map.path, queries, "--query-poses", truth, "--matcher", "adaptive")
+    assert figures["adaptive+ncgm"]["0.25m/2deg"] >= 0.7
 
 
 def test_the_report_stands_alone_and_keeps_names_as_text(own_map, day, tmp_path):

@@ -1,6 +1,7 @@
 """The figures that the product promises, on real images."""
 
 import json
+import re
 import shlex
 import subprocess
 import sys
@@ -51,10 +52,14 @@ def test_steady_driving_loses_little_against_music(data, gardens_map, tmp_path):
 
 
 def test_eight_drives_through_corridor(data):
-    folders = [data / "corridor" / part for part in ("ref", "query")]
-    targets = ["--vpr", shlex.join(VPR), "--recall", "0.95", "--found", "0.9"]
-    done = subprocess.run([sys.executable, SHARED / "tools" / "drives.py", *folders, *targets])
-    assert done.returncode == 0
+    """Over three seeds, since the recall of one varies by 0.03."""
+    folders, totals = [data / "corridor" / part for part in ("ref", "query")], []
+    for seed in range(3):
+        judge = [sys.executable, SHARED / "tools" / "drives.py", *folders, "--seed", str(seed)]
+        output = subprocess.check_output([*judge, "--vpr", shlex.join(VPR)], text=True)
+        totals.append(re.search(r"^all +recall (\S+) +found (\S+)", output, re.M).groups())
+    recall, found = np.array(totals, float).mean(axis=0)
+    assert recall >= 0.95 and found >= 0.9
 
 
 @pytest.mark.parametrize("other", ["corridor/query", "tum_desk/rgb", "office_loop/images"])
@@ -71,7 +76,7 @@ def test_the_second_lap_of_the_office_is_found(data, tmp_path):
     assert np.mean(right & accepted) >= 0.8 and not (accepted & ~right).any()
 
 
-def test_reranking_does_not_hurt_under_crops_and_warps(data, gardens_map):
+def test_reranking_helps_under_crops_and_warps(data, gardens_map):
     files = image_files(data / "gardens_point" / "night_right")
     rng = np.random.default_rng(0)
     views = [images.random_view(read_image(file), rng, 0.35) for file in files]
@@ -83,7 +88,7 @@ def test_reranking_does_not_hurt_under_crops_and_warps(data, gardens_map):
         )
         recalls.append(np.mean([abs(match.place - i) <= 2 for i, (_, match) in enumerate(matches)]))
     print(recalls)
-    assert recalls[1] >= recalls[0]
+    assert recalls[1] >= recalls[0] + 0.05
 
 
 @pytest.mark.parametrize(

@@ -6,10 +6,11 @@ from rclpy.qos import qos_profile_system_default
 from robot import header, transform
 from tf2_msgs.msg import TFMessage
 
-from vpr_ros.common.geometry import Pose
+from vpr_ros.common.geometry import SECOND, Pose
 from vpr_ros.nodes.base import LATEST
 from vpr_ros.nodes.conversions import pose_message
-from vpr_ros.sources.messages import pose_values
+from vpr_ros.sources.messages import pose_values, stamp_of
+from vpr_ros.sources.trajectory import Trajectory
 
 TRANSFORM_TOLERANCE = 1.0  # seconds by which it dates its transforms ahead
 
@@ -30,6 +31,7 @@ class Amcl:
     def __init__(self, node, pose=None, reports=("tf", "amcl_pose"), tf_topic="/tf"):
         self.node, self.seeds, self.odometry = node, [], Pose.planar(0, 0, 0)
         self.map_to_odom, self.is_new = pose, True
+        self.history = Trajectory()
         self.listener = node.create_subscription(
             PoseWithCovarianceStamped, "initialpose", self.on_seed, qos_profile_system_default
         )
@@ -40,11 +42,13 @@ class Amcl:
     def on_seed(self, message):
         assert is_valid(message)
         self.seeds.append(Pose.of(pose_values(message)))
-        self.map_to_odom, self.is_new = self.seeds[-1] @ self.odometry.inverse(), True
+        then = self.history.at(stamp_of(message)) or self.odometry  # it adds the motion since
+        self.map_to_odom, self.is_new = self.seeds[-1] @ then.inverse(), True
 
     def scan(self, seconds, odometry):
         """It publishes `amcl_pose` only after a seed or a movement."""
         moved, self.odometry = self.odometry.travel(odometry) > 0, odometry
+        self.history.add(round(seconds * SECOND), odometry.values())
         transforms = [transform(seconds, "odom", "base_link", odometry)]
         if self.map_to_odom:
             ahead = seconds + TRANSFORM_TOLERANCE

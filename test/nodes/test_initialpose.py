@@ -70,8 +70,9 @@ def test_a_good_estimate_is_left_alone_and_a_wrong_one_is_not(light_map, day_ima
     covered = [0 * day_images[0]] * 15
     spin = list(np.random.default_rng(0).integers(0, 255, (15, 120, 160, 3), np.uint8))
     with localizing(light_map, initialpose=True, every_frame=True, namespace="r") as robot:
-        amcl = Amcl(robot, pose=HERE, reports=reports, tf_topic="tf")
         robot.show(day_images[0])
+        amcl = Amcl(robot, pose=HERE, reports=reports, tf_topic="tf")
+        amcl.scan(robot.seconds, HERE)
         for start, interruption in ((0, covered), (10, spin), (20, [])):
             odometry = [Pose.planar(STEP * place, 0, 0) for place in range(start, start + 10)]
             watch(robot, amcl, day_images[start : start + 10], odometry.__getitem__)

@@ -10,7 +10,7 @@ from robot import Robot, localizing, odometry, raw, running
 from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
 
-from support import PLACES, STEP
+from support import PLACES, ROOT, STEP
 from vpr_ros.common.geometry import Pose
 from vpr_ros.mapping.build import build_map
 from vpr_ros.msg import Keyframe
@@ -138,6 +138,13 @@ def test_a_block_for_all_nodes_with_keys_of_its_own_ends_no_node(light_map, day_
     with processes.started(specs, "-p", "autostart:=true") as started:
         match = Robot(running=started).show(day_images[4])
     assert (match.place, len(match.candidates)) == (4, 7)
+
+
+def test_an_edited_copy_of_the_parameter_file_takes_effect(light_map, day_images, tmp_path):
+    text = (ROOT / "config" / "parameters.yaml").read_text()
+    (file := tmp_path / "p.yaml").write_text(text.replace("candidates: 100", "candidates: 6"))
+    with localizing(light_map, params_file=str(file), namespace="rover") as robot:
+        assert len(robot.show(day_images[4]).candidates) == 6
 
 
 @pytest.mark.parametrize("setting", ["candidates: many", "candidats: 7"])

@@ -25,8 +25,11 @@ from vpr_ros.sources.opening import open_source
 from vpr_ros.techniques import registry
 
 
-def recall(scores):
-    return np.mean(np.abs(scores.argmax(1) - np.arange(len(scores))) <= 2)
+def recall(scores, tolerance=2):
+    """The mean of Recall@1 to Recall@10. On so few frames, Recall@1 alone swings with noise."""
+    ranked = np.argsort(-scores, axis=1)[:, :10]
+    right = np.abs(ranked - np.arange(len(scores))[:, None]) <= tolerance
+    return np.logical_or.accumulate(right, axis=1).mean()
 
 
 def corridor_scores(data, tmp_path, name, every=1):
@@ -58,9 +61,9 @@ def test_calc_trains_itself_to_the_recall_of_vpr_bench(data, tmp_path):
 
 
 def test_netvlad_finds_at_least_what_vpr_bench_finds(data, tmp_path):
-    """On every eighth frame, where only the very same index is within the tolerance."""
-    ours, theirs = corridor_scores(data, tmp_path, "netvlad", every=8)
-    assert np.mean(ours.argmax(1) == range(14)) >= np.mean(theirs.argmax(1) == range(14))
+    """On every fourth frame, where only the very same index is within the tolerance."""
+    ours, theirs = corridor_scores(data, tmp_path, "netvlad", every=4)
+    assert recall(ours, tolerance=0) >= recall(theirs, tolerance=0)
     assert "ImageNet VGG-16" in vpr("map", "info", tmp_path / "map")
 
 

@@ -1,3 +1,4 @@
+import json
 import shutil
 import subprocess
 import sys
@@ -5,10 +6,13 @@ import time
 
 import pytest
 import torch
-from safetensors.torch import load_file
+from safetensors.torch import load_file, save_file
 
 from support import PLACES, ROOT, VPR, linked, localize, refusal, vpr
+from vpr_ros.maps.map import Map
+from vpr_ros.settings import Compute
 from vpr_ros.sources.folder import image_files
+from vpr_ros.techniques import registry
 from vpr_ros.training.examples import Examples
 
 SHORT = ["--epochs", "3", "--rerank-epochs", "1", "--steps", "4", "--views", "2"]
@@ -130,3 +134,18 @@ def test_the_schedule_of_the_paper_reaches_the_optimizer(light_map, tmp_path, mo
     vpr("train", light_map, "--out", tmp_path / "h.safetensors", "--config", config, *short)
     assert [group["lr"] for group in groups] == pytest.approx([0.05] * 5 + [0.015, 0.0005])
     assert (groups[0]["weight_decay"], groups[0]["betas"][0]) == (0.001, 0.9)
+
+
+def test_a_checkpoint_of_the_first_release_loads(day, tmp_path):
+    """The file lists the tensors that this release wrote for one cluster. The values are random."""
+    shapes = json.loads((ROOT / "test" / "training" / "checkpoint-0.1.0.json").read_text())
+    torch.manual_seed(0)
+    tensors = {name: 0.1 * torch.rand(shape) for name, shape in shapes.items()}
+    fingerprint = registry.create("sce", {}, Compute()).weights
+    tensors["backbone"] = torch.tensor(list(fingerprint.encode()), dtype=torch.uint8)
+    save_file(tensors, file := tmp_path / "head.safetensors")
+    source = linked(image_files(day)[:3], tmp_path / "three")
+    vpr("map", "build", source, "--out", tmp_path / "map", "--set", f"sce.checkpoint={file}")
+    stored = Map(tmp_path / "map").arrays("sce/state")
+    for name in shapes.keys() - {"backbone"}:
+        assert stored[f"head.{name}"].ravel() == pytest.approx(tensors[name].ravel(), abs=1e-3)
