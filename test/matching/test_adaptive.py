@@ -10,8 +10,10 @@ from hypothesis import strategies as st
 from support import step
 from vpr_ros.matching.adaptive import calibration
 from vpr_ros.matching.adaptive.belief import SPEEDS, Belief
+from vpr_ros.matching.adaptive.evidence import Evidence
 from vpr_ros.matching.adaptive.matcher import Adaptive
 from vpr_ros.matching.adaptive.motion_model import KIDNAP, MotionModel
+from vpr_ros.matching.adaptive.odometry import OdometryScale
 from vpr_ros.matching.base import MatchSettings
 from vpr_ros.matching.published.single import Single
 from vpr_ros.matching.route import Route
@@ -144,3 +146,51 @@ def test_calibration_json_labels_a_weight_for_each_feature():
         for weights in regressions.values():
             assert [*weights] == [*calibration.Features._fields, "intercept"]
             assert min(weights[name] for name in calibration.Features._fields) >= 0
+
+
+def test_a_waypoint_that_scores_well_against_everything_ceases_to_count():
+    rng, evidence = np.random.default_rng(0), Evidence(ROUTE, ["t"])
+    for position in range(20, 120):
+        scores = rng.standard_normal(PLACES).astype(np.float32)
+        scores[[position, 250]] += 6
+        fused = evidence.fuse({"t": scores})
+        evidence.learn(position, probability=1.0)
+    assert fused[250] < fused[119] / 2
+
+
+def test_it_takes_two_frames_to_put_a_tracked_robot_elsewhere():
+    result = drive([*range(20, 50), 200, 201], peaks=[40])
+    assert list(result["place"][30:]) == [200, 201]
+    assert list(result["accepted"][29:]) == [True, False, True] and not result["tracking"][30]
+
+
+def test_the_track_alone_is_not_accepted():
+    for last in range(50, 55):
+        result = drive([*range(20, last), np.nan], peaks=[12])
+        assert result["accepted"][-2] and not result["accepted"][-1]
+
+
+def test_the_fourth_blank_frame_loses_the_track():
+    matcher = Adaptive(ROUTE, ["t"], MatchSettings())
+    scores = np.random.default_rng(0).standard_normal((20, PLACES)) + 9 * np.eye(20, PLACES, k=50)
+    assert [step(matcher, {"t": row}) for row in scores][-1].accepted
+    assert [matcher.skip().tracking for _ in range(4)] == [True, True, True, False]
+
+
+def test_the_odometry_scale_is_learned_on_a_map_without_poses():
+    scale = OdometryScale(spacing=np.nan)
+    for position in range(0, 20, 2):
+        scale.add(0.5)
+        scale.end_step(position)
+    scale.add(0.25)
+    assert scale.waypoints() == pytest.approx(1)
+
+
+def test_a_technique_that_misses_the_track_loses_its_weight():
+    rng, evidence = np.random.default_rng(0), Evidence(ROUTE, ["good", "blind"])
+    for position in range(20, 60):
+        good, blind = rng.standard_normal((2, PLACES)).astype(np.float32)
+        good[position] += 4
+        fused = evidence.fuse({"good": good, "blind": blind})
+        evidence.learn(position, probability=1.0)
+    assert np.corrcoef(fused, good)[0, 1] > 0.95

@@ -14,6 +14,7 @@ BENCHMARKS = {
     "cohog": stages.cohog,
     "matchers": stages.matchers,
     "folders": stages.folders,
+    "extension": scale.extension,
     "commands": stages.commands,
     "scale": scale.library,
     "recall": scale.recall,

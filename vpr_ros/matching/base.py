@@ -72,7 +72,7 @@ class Matcher(ABC):
 class Ranking(NamedTuple):
     places: Array  # best first
     evidence: Array  # for each, a sum of z-scores
-    score: float
+    score: float  # of the best, in the method's own measure
     technique: str
     frames: int = 1  # in that sum
 

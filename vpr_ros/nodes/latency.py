@@ -24,7 +24,7 @@ class Timings(NamedTuple):
 
 
 def rows(inputs: Inputs, places: int) -> Iterator[Row]:
-    call = float(np.median(in_new_process(inputs, places)[0]))
+    call = in_new_process(inputs, places).milliseconds
     timings = measure(inputs.map(places), inputs.frames)
     median, slow = np.quantile(timings.latencies, [0.5, 0.99]).tolist()
     yield Row(f"topics, {places:,} places", median, "ms", "the library call", call)

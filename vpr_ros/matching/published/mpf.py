@@ -8,16 +8,19 @@ from vpr_ros.common.arrays import Array, Arrays, top, zscore
 from vpr_ros.matching.base import Ranking, RankingMatcher
 from vpr_ros.matching.history import History
 
-EPSILON = 0.001
+# The paper's values.
+EPSILON = 0.001  # the probability of a poor observation, and of a jump
+MIN_OBSERVATION = 0.5  # of a technique's range of scores. Anything lower is a poor observation
 WINDOW = 20  # places, within which two hypotheses agree
-MAX_SPEED = 5
-MIN_FRAMES, MAX_FRAMES = 5, 20
-IMPROVEMENT = 0.1
+MAX_SPEED = 5  # places per frame
+MIN_FRAMES, MAX_FRAMES = 5, 20  # of the sequence
+IMPROVEMENT = 0.1  # of quality from one frame to the next, at which the sequence starts
 
 
 def observation(scores: Array) -> Array:
+    """From a score for each place to a likelihood, between EPSILON and 1."""
     scaled = (scores - scores.min()) / max(np.ptp(scores), 1e-12) * (1 - EPSILON)
-    return np.where(scaled < 0.5, EPSILON, scaled)
+    return np.where(scaled < MIN_OBSERVATION, EPSILON, scaled)
 
 
 def vote(observations: Arrays) -> Arrays:

@@ -6,7 +6,7 @@ from vpr_ros.common.arrays import Array, Arrays, top
 from vpr_ros.matching.base import Ranking, RankingMatcher
 from vpr_ros.matching.history import History
 
-SLOPES = (0.8, 0.9, 1.0, 1.1, 1.2)
+SLOPES = (0.8, 0.9, 1.0, 1.1, 1.2)  # places per frame, as in the paper
 RADIUS = 5  # of the neighbourhood for contrast, and of the window in which no rival counts
 
 
