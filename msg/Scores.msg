@@ -6,4 +6,4 @@ string map_id
 float32[] scores        # one for each place
 float32[] descriptor
 int8[] local_features   # empty if the technique has none
-uint32 revision         # of the map; one more after each `vpr map extend` or `update`
+uint32[] history        # an id for each revision of the map, up to the one that was scored against

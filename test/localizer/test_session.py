@@ -47,11 +47,11 @@ class Graph:
         self.session.start(self.keyframe, blank, Motion(), next_within=3)
         return self.session.advance()
 
-    def score(self, *techniques, place=10, keyframe=None, revision=1, places=PLACES):
+    def score(self, *techniques, place=10, keyframe=None, history=(), places=PLACES):
         scores = np.random.default_rng(place).standard_normal(places).astype(np.float32)
         scores[place] += 12
         for name in techniques:
-            answer = Answer(keyframe or self.keyframe, revision, scores, local_features=b"")
+            answer = Answer(keyframe or self.keyframe, history, scores, local_features=b"")
             self.session.stages.receive(name, answer)
         return self.session.advance()
 
@@ -173,8 +173,8 @@ def test_a_switch_that_fails_changes_nothing(street_map, light_map, tmp_path):
 def test_a_revision_is_taken_up_once_every_technique_has_it(street_map, street, tmp_path):
     graph = Graph(map := shutil.copytree(street_map, tmp_path / "map"))
     graph.service_is_up = False
-    extend_map(map, street.drive([3, 9]))
-    revised = {"revision": 2, "places": PLACES + 2, "place": PLACES + 1}
+    history = extend_map(map, street.drive([3, 9])).history
+    revised = {"history": history, "places": PLACES + 2, "place": PLACES + 1}
     graph.start()
     graph.score("hog", **revised)
     assert graph.score("sce").place < PLACES and not graph.session.follow_revision()
@@ -183,3 +183,12 @@ def test_a_revision_is_taken_up_once_every_technique_has_it(street_map, street, 
     assert graph.session.follow_revision()
     graph.start()
     assert graph.score("sce", "hog", **revised).place == PLACES + 1
+
+
+def test_scores_of_a_copy_that_was_extended_apart_are_of_no_use(light_map, street, tmp_path):
+    ours, theirs = (
+        extend_map(shutil.copytree(light_map, tmp_path / str(x)), street.drive([x])) for x in (3, 9)
+    )
+    session, scores = Graph(ours.path).session, np.zeros(PLACES + 1)
+    assert ours.id == theirs.id and session.can_use(Answer(1, ours.history, scores, b""))
+    assert not session.can_use(Answer(1, theirs.history, scores, b""))

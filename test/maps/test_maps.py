@@ -35,6 +35,7 @@ def test_format_1_stays_as_it_is_until_its_first_write_and_then_has_all_it_had(d
     map = shutil.copytree(ROOT / "test" / "maps" / "format-1", tmp_path / "map")
     query, before = linked(image_files(day)[:8], tmp_path / "query"), contents(map)
     expected = localize(map, query, tmp_path / "r.csv")
+    assert "no place 99" in refusal("map", "label", map, 99, "x")
     assert "format 1" in vpr("map", "info", map) and contents(map) == before
 
     old = Map(map)

@@ -9,9 +9,11 @@ import pytest
 from robot import localizing
 
 from support import PLACES, STEP, VPR
+from vpr_ros.mapping.build import extend_map
+from vpr_ros.maps.map import Map
 from vpr_ros.sources.export import write_folder
 from vpr_ros.sources.street import Street
-from vpr_ros.srv import Rerank
+from vpr_ros.srv import Rerank, SwitchMap
 
 pytestmark = pytest.mark.usefixtures("dds")
 
@@ -34,5 +36,28 @@ def test_new_places_are_matched_with_no_restart(street_map, day_images, tmp_path
             assert matches[-1].accepted and matches[-1].reranked and matches[-1].map_id == id
 
         features = {"local_features": [0] * 24576, "candidates": [0]}
-        assert robot.call(Rerank, "vpr/rerank", revision=3, **features).success
-        assert "revision 2" in robot.call(Rerank, "vpr/rerank", revision=2, **features).message
+        *_, before_update, current = Map(map).history
+        assert robot.call(Rerank, "vpr/rerank", revision_id=current, **features).success
+        assert not robot.call(Rerank, "vpr/rerank", revision_id=before_update, **features).success
+
+
+@pytest.mark.parametrize("how", ["switch", "restore"])
+def test_all_nodes_follow_to_a_copy_that_was_extended_apart(light_map, how, tmp_path):
+    beyond = Street(300)
+    east, west = (
+        extend_map(
+            shutil.copytree(light_map, tmp_path / name), beyond.drive(x + STEP * np.arange(9))
+        )
+        for name, x in (("east", 150), ("west", 250))
+    )
+    with localizing(east.path, maps_folder=str(tmp_path), every_frame=True, deadline=1) as robot:
+        assert robot.show(beyond.view(150 + 4 * STEP)).place == PLACES + 4
+        if how == "switch":
+            assert robot.call(SwitchMap, "vpr/switch_map", name="west").success
+        else:
+            east.path.rename(tmp_path / "old")
+            west.path.rename(east.path)
+        robot.idle(2)
+        view = beyond.view(250 + 6 * STEP)
+        robot.film(robot.camera, [view] * 20, rate=10)
+    assert robot.matches[-1].place == PLACES + 6 and robot.matches[-1].accepted

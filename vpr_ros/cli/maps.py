@@ -7,7 +7,8 @@ import click
 
 from vpr_ros.cli import options
 from vpr_ros.cli.options import PATH, options_of
-from vpr_ros.mapping.recording import set_label
+from vpr_ros.mapping.recording import check_label, check_place, set_label
+from vpr_ros.maps.database import Database
 from vpr_ros.maps.map import Map
 from vpr_ros.maps.selection import open_finished
 from vpr_ros.maps.writing import opened_for_writing
@@ -71,6 +72,8 @@ def update(path: Path, new_places: bool, **values: Any) -> None:
 @click.argument("text")
 def label(path: Path, place: int, text: str) -> None:
     """Name a place. Matches carry the name."""
+    check_place(Database(path), place)  # a mistake must not migrate the map
+    check_label(text)
     with opened_for_writing(path) as database:
         set_label(database, place, text)
 

@@ -54,6 +54,15 @@ def size_of(data: bytes) -> Size:
         raise VprError("a stored image is damaged") from None
 
 
+def as_bgr(image: object) -> Array:
+    """An image from a caller of the library: 8-bit, and BGR or grey."""
+    if not isinstance(image, np.ndarray):
+        raise VprError(f"the image is {type(image).__name__}, not an array; could it be read?")
+    if image.dtype != np.uint8 or not image.size or image.shape[2:] not in ((), (3,)):
+        raise VprError(f"the image is {image.dtype} {image.shape}; it must be 8-bit BGR or grey")
+    return image if image.ndim == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2BGR)
+
+
 def to_8_bits(pixels: Array) -> Array:
     """Reduce 16-bit pixels, of which a sensor may fill only the low 10, 12 or 14 bits."""
     if pixels.dtype == np.uint8:

@@ -75,7 +75,7 @@ class Localizer:
 
     def score(self, image: Array) -> Scored:
         """Describe the image and score it against the map. This is safe on several threads."""
-        image = images.shrink(image, self.map.size)
+        image = images.shrink(images.as_bgr(image), self.map.size)
         if images.is_blank(image):
             return Scored({})
         observed = {name: retriever.observe(image) for name, retriever in self.retrievers.items()}

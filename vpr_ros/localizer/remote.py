@@ -18,7 +18,7 @@ class Answer(NamedTuple):
     """What one technique makes of one keyframe."""
 
     keyframe: int
-    revision: int  # of the map that it was scored against
+    history: Sequence[int]  # of the revision of the map that it was scored against
     scores: Array  # one for each place of that revision
     local_features: Any  # to be passed on to the rerank service
 

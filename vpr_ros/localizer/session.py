@@ -8,7 +8,7 @@ from typing import Any
 from vpr_ros.localizer.deadlines import Deadlines
 from vpr_ros.localizer.match import Match
 from vpr_ros.localizer.pipeline import Pipeline, resume
-from vpr_ros.localizer.remote import RemoteStages, RerankService
+from vpr_ros.localizer.remote import Answer, RemoteStages, RerankService
 from vpr_ros.maps.map import Map
 from vpr_ros.maps.selection import MapSelection
 from vpr_ros.matching.base import MatchSettings
@@ -57,7 +57,7 @@ class Session:
         return not self.locating and self.clock() > self.next_keyframe_due
 
     def start(self, keyframe: int, is_blank: bool, motion: Motion, next_within: float) -> None:
-        """Begin on a keyframe, in place of any other. The next is due `next_within` seconds."""
+        """Begin on a keyframe, in place of any other. `next_within` is in seconds."""
         self._abandon()
         self.lost |= motion.restarted or self.keyframes_have_stopped()
         self.next_within = next_within
@@ -93,13 +93,20 @@ class Session:
 
     def follow_revision(self) -> bool:
         """Take up a revised map once all techniques that answered the last keyframe have."""
-        revisions = [answer.revision for answer in self.stages.current_answers().values()]
-        if min(revisions, default=0) <= self.map.revision:
-            return False
-        revised = self.maps.revised(self.map)
+        revisions = [len(answer.history) for answer in self.stages.current_answers().values()]
+        return min(revisions, default=0) > self.map.revision and self.reopen_map()
+
+    def reopen_map(self) -> bool:
+        """Take up the revision that the map's folder holds now, if it is another."""
+        revised, due = self.maps.revised(self.map), self.next_keyframe_due
         if revised:
             self._use(revised)
+            self.next_keyframe_due = due
         return bool(revised)
+
+    def can_use(self, answer: Answer) -> bool:
+        """Whether it has a score for each of our places, under the same numbers."""
+        return len(answer.scores) >= len(self.map) and self.map.shares_places_with(answer.history)
 
     def adjust(self, settings: MatchSettings) -> None:
         self.settings = self.pipeline.matcher.settings = settings

@@ -34,7 +34,7 @@ def build_map(
     with _staging(out) as folder:
         indexer = _indexer(recipe, compute)
         database = create_map(folder, recipe)
-        import_source(database, source, indexer.each.workers)
+        import_source(database, source, indexer.per_worker.workers)
         with locks.indexing(folder):
             indexer.fit_all(database)
         if replacing:
@@ -54,7 +54,7 @@ def extend_map(
     """Add `source`, if there is one, and describe the places that have no descriptors yet."""
     with _indexing(path, sections, compute) as (database, indexer):
         if source:
-            import_source(database, source, indexer.each.workers)
+            import_source(database, source, indexer.per_worker.workers)
         indexer.add_new_places(database)
     return Map(path)
 

@@ -35,8 +35,11 @@ class Indexer:
     """The caller holds `locks.writing` and `locks.indexing`."""
 
     def __init__(self, recipe: Sections, compute: Compute) -> None:
-        self.recipe, self.compute, self.each = recipe, compute, compute.side_by_side()
-        self.techniques = {name: registry.create(name, recipe[name], self.each) for name in recipe}
+        self.recipe, self.compute = recipe, compute
+        self.per_worker = compute.side_by_side()  # each worker describes an image of its own
+        self.techniques = {
+            name: registry.create(name, recipe[name], self.per_worker) for name in recipe
+        }
         sizes = np.array([technique.size for technique in self.techniques.values()])
         self.size = int(sizes[:, 0].max()), int(sizes[:, 1].max())
 
@@ -80,10 +83,11 @@ class Indexer:
         if len(database) > MAX_GROWTH * manifest["fit"]["places"]:
             return False
         for name, technique in self.techniques.items():
-            built, moved = manifest["techniques"][name], {"weights": ""}  # the same file may move
-            if technique.weights != built["weights"]:
-                return False
-            if self._settings(name) | moved != built["settings"] | moved:
+            built = manifest["techniques"][name]
+            now, then = self._settings(name), built["settings"]
+            changed = {key for key in {*now, *then} if now.get(key) != then.get(key)}
+            # The file of weights may move. Its fingerprint says whether it is the same.
+            if changed - {"weights"} or technique.weights != built["weights"]:
                 return False
         try:
             arrays.verify(index_folder(database.folder, manifest), manifest["arrays"])
@@ -98,7 +102,7 @@ class Indexer:
     def _checkpoint(self, database: Database, kind: str) -> Checkpoint:
         manifest = read_manifest(database)
         weights = [technique.weights for technique in self.techniques.values()]
-        job = kind, manifest and manifest["revision"], len(database), self.recipe, weights
+        job = kind, manifest and manifest["history"], len(database), self.recipe, weights
         return Checkpoint(database.folder / locks.BUILDING, str(job))
 
     def _image(self, database: Database, place: int) -> Array:
@@ -116,7 +120,9 @@ class Indexer:
             return {n: t.extract(image) for n, t in self.techniques.items() if place in samples[n]}
 
         places = sorted(set[int]().union(*samples.values()))
-        results = progress(ordered_map(extract, places, self.each.workers), "sampling", len(places))
+        results = progress(
+            ordered_map(extract, places, self.per_worker.workers), "sampling", len(places)
+        )
         extracted = dict(zip(places, results, strict=True))
         configure_torch(self.compute)
         for name, technique in self.techniques.items():
@@ -143,9 +149,9 @@ class Indexer:
                 features |= {name: self.techniques[name].extract(image) for name in missing}
             return {name: self._row(name, features[name]) for name in self.techniques}
 
-        configure_torch(self.each)
+        configure_torch(self.per_worker)
         places = range(done.described, len(database))
-        results = ordered_map(encode, places, self.each.workers)
+        results = ordered_map(encode, places, self.per_worker.workers)
         for place, rows in zip(places, progress(results, "describing", len(places)), strict=True):
             for name, row in rows.items():
                 writer.append(name, {key: value.cpu()[None] for key, value in row.items()})

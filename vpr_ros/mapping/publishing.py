@@ -1,5 +1,6 @@
 """Make newly written arrays a map's next revision, in one commit."""
 
+import secrets
 import shutil
 import uuid
 
@@ -14,7 +15,7 @@ def publish_appended(database: Database, writer: arrays.ArrayWriter) -> None:
     """`writer` has added places to the arrays of the current revision."""
     manifest = read_manifest(database)
     assert manifest
-    manifest["revision"] += 1
+    manifest["history"].append(_new_revision_id())
     manifest["places"], manifest["arrays"] = len(database), writer.seal()
     _commit(database, manifest)
 
@@ -24,14 +25,14 @@ def publish_fitted(
 ) -> None:
     """`writer` has made all arrays anew, in the folder `locks.BUILDING`."""
     previous = read_manifest(database)
-    revision = previous["revision"] + 1 if previous else 1
+    history = [*(previous["history"] if previous else []), _new_revision_id()]
     manifest = Manifest(
         id=previous["id"] if previous else _new_id(),
-        revision=revision,
+        history=history,
         places=len(database),
         size=list(size),
         techniques=built,
-        fit=Fit(revision=revision, places=len(database)),
+        fit=Fit(revision=len(history), places=len(database)),
         index=_new_id(),
         arrays=writer.seal(),
     )
@@ -57,6 +58,11 @@ def _commit(database: Database, manifest: Manifest) -> None:
     with database.transaction():
         database.put("manifest", manifest)
     remove_leftovers(database)
+
+
+def _new_revision_id() -> int:
+    """It fits a uint32, in which 0 stands for none."""
+    return 1 + secrets.randbelow(2**32 - 1)
 
 
 def _new_id() -> str:

@@ -55,7 +55,10 @@ class Recording:
         self.next_place += 1
 
     def earlier_copy(self) -> int | None:
-        """An earlier extension of the map with the very same images, stamps and poses."""
+        """An earlier extension of the map with the very same images, stamps and poses.
+
+        Recording 0 is left out: it comes from `build`, so it is no sign of a repeated command.
+        """
         others = self.database.execute(
             "SELECT recording, min(id) FROM places WHERE recording BETWEEN 1 AND ? "
             "GROUP BY recording HAVING count(*) = ?",
@@ -78,9 +81,13 @@ def check_label(label: str) -> None:
         raise VprError(f"a label has at most {MAX_LABEL} characters")
 
 
-def set_label(database: Database, place: int, label: str) -> None:
+def check_place(database: Database, place: int) -> None:
     if not 0 <= place < len(database):
         raise VprError(f"no place {place}: the map has {len(database)} places, counted from 0")
+
+
+def set_label(database: Database, place: int, label: str) -> None:
+    check_place(database, place)
     check_label(label)
     with database.transaction():
         database.execute("UPDATE places SET label = ? WHERE id = ?", _text(label), place)

@@ -49,13 +49,13 @@ class Similarities(NamedTuple):
 
 def survey(database: Database, indexes: Sequence[Index], known: Arrays) -> Arrays:
     """The rows to append to the `known` arrays of the route. See `Route.of`."""
-    old_first = known.get("first_place", np.zeros(1, int))  # ends with the first new place
-    new = NewWaypoints(*map(np.array, zip(*_waypoints(database, int(old_first[-1])), strict=True)))
-    first_place = np.concatenate([old_first[:-1], new.first_place, [len(database)]])
-    start = len(old_first) - 1  # the first new waypoint
+    known_first_places = known.get("first_place", np.zeros(1, int))
+    start_place, start = int(known_first_places[-1]), len(known_first_places) - 1  # and waypoint
+    new = NewWaypoints(*map(np.array, zip(*_waypoints(database, start_place), strict=True)))
+    first_place = np.concatenate([known_first_places[:-1], new.first_place, [len(database)]])
     similarities = _compare(indexes, first_place, start)
 
-    driven = np.isin(first_place[start + 1 :] - 1, database.driven_from(int(old_first[-1])))
+    driven = np.isin(first_place[start + 1 :] - 1, database.driven_from(start_place))
     leads_on, continuity = _links(driven, new.recording, similarities.following)
     spacing = _spacing(new.position, leads_on)
     is_ordered = leads_on.any() or np.any(known.get("leads_on", False))
@@ -64,7 +64,7 @@ def survey(database: Database, indexes: Sequence[Index], known: Arrays) -> Array
     revisits = np.where(is_revisit, similarities.rivals, NONE).astype(np.int32)
 
     rows = {
-        "first_place": first_place[len(old_first) if known else 0 :],
+        "first_place": first_place[start + 1 if known else 0 :],
         "leads_on": leads_on,
         "continuity": continuity.astype(np.float32),
         "revisits": revisits,

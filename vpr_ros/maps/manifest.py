@@ -1,5 +1,6 @@
 """The manifest: which derived arrays make up a map's current revision. It lies in the database."""
 
+import zlib
 from typing import Any, TypedDict
 
 from vpr_ros.maps.arrays import Records
@@ -23,7 +24,9 @@ class Fit(TypedDict):
 
 class Manifest(TypedDict):
     id: str  # for life
-    revision: int  # from 1, and one more with each change to the arrays
+    # A random number for each change to the arrays, oldest first. Its length is the revision.
+    # Copies of a map share its id, but once they are extended apart, their histories differ.
+    history: list[int]
     places: int  # that have descriptors
     size: list[int]  # width and height, to which queries are shrunk first
     techniques: dict[str, Built]
@@ -44,7 +47,7 @@ def read_manifest(database: Database) -> Manifest | None:
     """In today's form, whatever the map's format. None until there are descriptors."""
     stored = database.get("manifest")
     manifest: Manifest | None = stored
-    return _from_format_1(stored) if stored and "revision" not in stored else manifest
+    return _from_format_1(stored) if stored and "history" not in stored else manifest
 
 
 def _from_format_1(stored: dict[str, Any]) -> Manifest:
@@ -60,7 +63,7 @@ def _from_format_1(stored: dict[str, Any]) -> Manifest:
     }
     return Manifest(
         id=stored["id"],
-        revision=1,
+        history=[zlib.crc32(stored["id"].encode())],
         places=stored["places"],
         size=stored["size"],
         techniques=stored["techniques"],

@@ -1,5 +1,6 @@
 """One revision of a map, opened for reading. It stays whole while a writer makes the next."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from vpr_ros.common.arrays import Array, Arrays
@@ -19,7 +20,8 @@ class Map:
         self.path = Path(path).expanduser()
         self.database = Database(self.path)
         self.manifest, self._arrays = self._open_current_revision()
-        self.id, self.revision = self.manifest["id"], self.manifest["revision"]
+        self.id, self.history = self.manifest["id"], self.manifest["history"]
+        self.revision = len(self.history)
         self.techniques = self.manifest["techniques"]
         self.size = self.manifest["size"][0], self.manifest["size"][1]
         self.pending = len(self.database) - len(self)  # recorded, but without descriptors
@@ -28,6 +30,16 @@ class Map:
 
     def __len__(self) -> int:
         return self.manifest["places"]
+
+    def shares_places_with(self, history: Sequence[int]) -> bool:
+        """Whether that is an earlier, the same or a later revision of this very copy."""
+        return bool(history) and all(
+            ours == theirs for ours, theirs in zip(self.history, history, strict=False)
+        )
+
+    def shares_fit_with(self, revision_id: int) -> bool:
+        """Whether descriptors of that entry of a `history` can be compared with this map's."""
+        return revision_id in self.history[self.manifest["fit"]["revision"] - 1 :]
 
     def bytes(self) -> int:
         return sum(file.stat().st_size for file in self.path.rglob("*") if file.is_file())

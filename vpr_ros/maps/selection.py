@@ -29,15 +29,14 @@ class MapSelection:
         return Map(path) if has_descriptors else open_finished(path)
 
     def revised(self, map: Map) -> Map | None:
-        """The same map at a later revision, if there is one and it opens."""
+        """The same map, if its folder now holds another revision and that opens."""
         try:
-            manifest = read_manifest(Database(map.path))  # anew, as a copy replaces the file
-            is_revised = (
-                manifest and manifest["id"] == map.id and manifest["revision"] > map.revision
-            )
-            return Map(map.path) if is_revised else None
-        except (VprError, OSError):  # as while it is being copied. The open revision stays whole
-            return None
+            manifest = read_manifest(Database(map.path))  # anew, as rsync replaces the file
+            if manifest and manifest["id"] == map.id and manifest["history"] != map.history:
+                return Map(map.path)
+        except (VprError, OSError):  # as while only some of its files have been copied
+            pass
+        return None
 
     def _under_maps_folder(self, name: str) -> str:
         if not self.maps_folder:

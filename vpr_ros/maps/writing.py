@@ -1,5 +1,6 @@
 """Create a map's database, or open one for writing."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,6 +23,7 @@ def opened_for_writing(folder: Path) -> Iterator[Database]:
     with locks.writing(folder):
         if database.format == 1:
             _migrate_from_format_1(database)
+            logging.getLogger(__name__).warning("%s now has format %d", folder, schema.FORMAT)
         discard_unfinished(database)
         yield database
 

@@ -135,7 +135,8 @@ class MapNode(VprNode[M]):
     def __init__(self, executable: str, arguments: list[str]) -> None:
         super().__init__(executable, arguments)
         self.maps = MapSelection(self.params.map, self.params.maps_folder)
-        self.use(self.maps.open(""))
+        self.map_name = ""  # under maps_folder, after a switch
+        self.use(self.maps.open(self.map_name))
         self.create_subscription(Status, "vpr/status", self.on_status, LATEST)
         self.every(REVISION_PERIOD, self.follow_revision)
 
@@ -148,9 +149,10 @@ class MapNode(VprNode[M]):
         self.map = map
 
     def on_status(self, status: Status) -> None:
-        if status.map_id != self.map.id:
+        if (status.map_id, status.map_name) != (self.map.id, self.map_name):  # copies share an id
             try:
                 self.use(self.maps.open(status.map_name))
+                self.map_name = status.map_name
             except (VprError, OSError) as error:
                 self.get_logger().error(f"cannot follow to another map: {one_line(error)}")
 

@@ -39,7 +39,7 @@ class DescriptorNode(MapNode[DescriptorParameters]):
             return
         seen = self.retriever.observe(images.shrink(decoded[1], self.map.size))
         message = Scores(header=decoded[0], technique=self.params.technique)
-        message.map_id, message.revision = self.map.id, self.map.revision
+        message.map_id, message.history = self.map.id, self.map.history
         message.scores = packed(seen.scores, "f")
         message.descriptor = packed(seen.vector.cpu().numpy(), "f")
         if seen.local is not None:

@@ -45,9 +45,9 @@ class MusicNode(VprNode[MusicParameters]):
         for name in self.session.techniques:
             on_scores = partial(self.on_scores, name)
             self.create_subscription(Scores, f"vpr/scores/{name}", on_scores, LATEST)
-        self.create_service(Trigger, "vpr/reset", partial(self.on_command, None))
-        self.create_service(Trigger, "vpr/pause", partial(self.on_command, True))
-        self.create_service(Trigger, "vpr/resume", partial(self.on_command, False))
+        self.create_service(Trigger, "vpr/reset", self.on_command)
+        self.create_service(Trigger, "vpr/pause", partial(self.on_command, paused=True))
+        self.create_service(Trigger, "vpr/resume", partial(self.on_command, paused=False))
         self.create_service(SwitchMap, "vpr/switch_map", self.on_switch)
         self.ticker = self.every(self.tick_period(), self.on_tick)
 
@@ -65,15 +65,22 @@ class MusicNode(VprNode[MusicParameters]):
         self.advance()
 
     def on_scores(self, technique: str, message: Scores) -> None:
-        map, scores = self.session.map, np.frombuffer(message.scores, np.float32)
-        if message.map_id != map.id or len(scores) < len(map) or not math.isfinite(scores.sum()):
+        scores, history = np.frombuffer(message.scores, np.float32), list(message.history)
+        answer = Answer(from_time(message.header.stamp), history, scores, message.local_features)
+        map_id = self.session.map.id
+        if (
+            message.map_id == map_id
+            and self.session.can_use(answer)
+            and math.isfinite(scores.sum())
+        ):
+            self.session.stages.receive(technique, answer)
+            self.advance()
+        elif self.session.reopen_map():  # it was replaced, as by a backup
+            self.log_map()
+            self.start_afresh()
+        else:
             self.refused += 1
-            self.warn(f"refusing scores of {technique}: they are not of this map ({map.id})")
-            return
-        keyframe = from_time(message.header.stamp)
-        answer = Answer(keyframe, message.revision, scores, message.local_features)
-        self.session.stages.receive(technique, answer)
-        self.advance()
+            self.warn(f"refusing scores of {technique}: they are not of this map ({map_id})")
 
     def advance(self) -> None:
         if match := self.session.advance():
@@ -113,12 +120,11 @@ class MusicNode(VprNode[MusicParameters]):
                 self.get_logger().error(f"paused, as the map in use is gone: {one_line(error)}")
 
     def on_command(
-        self, paused: bool | None, _: Trigger.Request, response: Trigger.Response
+        self, _: Trigger.Request, response: Trigger.Response, paused: bool | None = None
     ) -> Trigger.Response:
+        """Reset, and also pause or resume if `paused` is given."""
         self.session.reset(paused)
-        self.outputs.withdraw()
-        self.restored = True  # a command overrides the state from before a respawn
-        self.announce()
+        self.start_afresh()
         response.success = True
         return response
 
@@ -127,10 +133,16 @@ class MusicNode(VprNode[MusicParameters]):
     ) -> SwitchMap.Response:
         try:
             self.session.switch(request.name)
+            self.start_afresh()
+            response.success = True
         except (VprError, OSError) as error:
             response.message = one_line(error)
-            return response
-        return self.on_command(None, request, response)
+        return response
+
+    def start_afresh(self) -> None:
+        self.outputs.withdraw()
+        self.restored = True  # this overrides the state from before a respawn
+        self.announce()
 
     def on_parameters(self) -> None:
         self.session.adjust(self.params)

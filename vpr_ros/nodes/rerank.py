@@ -52,12 +52,10 @@ class RerankNode(MapNode[RerankParameters]):
     def rank(self, request: Rerank.Request, response: Rerank.Response) -> None:
         if request.map_id not in ("", self.map.id):
             raise VprError(f"the request is for the map {request.map_id}, not {self.map.id}")
-        if request.revision > self.map.revision:
+        if request.revision_id and not self.map.shares_fit_with(request.revision_id):
             self.follow_revision()
-        same_fit = self.map.manifest["fit"]["revision"] <= request.revision <= self.map.revision
-        if request.revision and not same_fit:
-            theirs, ours = request.revision, self.map.revision
-            raise VprError(f"the features are of the map's revision {theirs}, not {ours}")
+            if not self.map.shares_fit_with(request.revision_id):
+                raise VprError("the features are of another revision of the map")
         places = np.frombuffer(request.candidates, np.int32)
         everywhere: Array | None = None
         if request.local_features:

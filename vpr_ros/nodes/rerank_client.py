@@ -26,7 +26,7 @@ class RerankClient:
     def request(
         self, answer: Answer, candidates: Array, on_reply: Callable[[Array | None], None]
     ) -> Callable[[], None]:
-        request = Rerank.Request(map_id=self.map_id, revision=answer.revision)
+        request = Rerank.Request(map_id=self.map_id, revision_id=answer.history[-1])
         request.candidates, request.local_features = packed(candidates, "i"), answer.local_features
         future = self.client.call_async(request)
 
