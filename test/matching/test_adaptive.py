@@ -164,6 +164,13 @@ def test_it_takes_two_frames_to_put_a_tracked_robot_elsewhere():
     assert list(result["accepted"][29:]) == [True, False, True] and not result["tracking"][30]
 
 
+def test_a_robot_that_is_carried_and_parked_stays_accepted():
+    matcher = Adaptive(ROUTE, ["t"], MatchSettings())
+    views = np.random.default_rng(0).standard_normal((PLACES, PLACES)) + 40 * np.eye(PLACES)
+    accepted = [step(matcher, {"t": views[place]}).accepted for place in [*range(20), *[200] * 6]]
+    assert accepted[19:] == [True, False, True, True, True, True, True]
+
+
 def test_the_track_alone_is_not_accepted():
     for last in range(50, 55):
         result = drive([*range(20, last), np.nan], peaks=[12])

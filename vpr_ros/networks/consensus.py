@@ -18,6 +18,7 @@ CHANNELS = 128
 SCALE = 254  # unit features become int8; hardly a component exceeds one half
 RADIUS = 2  # of the neighbourhood that votes
 TOLERANCE = 1  # patches by which a neighbour's shift may differ
+BLOCK = 10  # candidates whose similarities stay in a CPU's cache
 
 
 class Correspondences(NamedTuple):
@@ -32,13 +33,19 @@ def quantize(features: Tensor) -> Tensor:
     return (features * SCALE).round().clamp(-127, 127).to(torch.int8)
 
 
-def correspond(query: Tensor, candidates: Tensor) -> Correspondences:
+def new_scratch() -> Tensor:
+    """Room for one block's similarities. Made anew for each frame, it fragments the heap."""
+    return torch.empty(BLOCK * PATCHES, PATCHES, dtype=torch.int32)
+
+
+def correspond(query: Tensor, candidates: Tensor, scratch: Tensor | None = None) -> Correspondences:
     """Match int8 patches (PATCHES, C) against those of each candidate (K, PATCHES, C)."""
     index = torch.arange(PATCHES, dtype=torch.int32, device=query.device)[:, None]
-    backward, forward, scratch = [], [], None
-    for block in candidates.split(len(candidates) if query.is_cuda else 10):  # 10 stay in cache
-        scratch = products(block.flatten(0, 1), query, scratch)
-        table = scratch.view(-1, PATCHES, PATCHES)
+    scratch = new_scratch() if scratch is None else scratch
+    backward, forward = [], []
+    for block in candidates.split(len(candidates) if query.is_cuda else BLOCK):
+        patches = block.flatten(0, 1)
+        table = products(patches, query, scratch[: len(patches)]).view(-1, PATCHES, PATCHES)
         backward.append(table.amax(2))
         # With the index in the low byte one maximum yields both, at a quarter of argmax's cost.
         forward.append(torch.add(index, table, alpha=256, out=table).amax(1))

@@ -16,6 +16,7 @@ class Reranker:
     def __init__(self, map: Map, technique: str, compute: Compute) -> None:
         self.local = map.arrays(technique)["local"]  # stays on disk; candidates go to the device
         self.device = configure_torch(compute)
+        self.scratch = consensus.new_scratch()  # so one thread at a time may use this object
 
     @torch.inference_mode()
     def score(self, query: Tensor | Array, places: Array) -> Array:
@@ -41,7 +42,7 @@ class Reranker:
         if query.numel() != self.local[0].size:
             raise VprError(f"{query.numel()} local feature values; expected {self.local[0].size}")
         candidates = torch.from_numpy(gather(self.local, places)).to(self.device)
-        return consensus.correspond(query.view(candidates.shape[1:]), candidates)
+        return consensus.correspond(query.view(candidates.shape[1:]), candidates, self.scratch)
 
 
 def _centres(patches: Array) -> Array:

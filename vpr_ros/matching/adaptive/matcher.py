@@ -33,7 +33,7 @@ class Adaptive(Matcher):
         self.single = None if route.ordered else Single(route, self.techniques, self.settings)
         self.posterior = self.predicted = Belief.unknown()
         self.repeated_frames = 0
-        self.saw_last_frame = False
+        self.last_best: int | None = None  # the waypoint of the last frame, unless that was blank
 
     def propose(self, scores: Arrays, travel: float | None = None) -> Array:
         self.scores = scores
@@ -41,7 +41,7 @@ class Adaptive(Matcher):
         self.odometry.add(travel)
         # A frame that repeats the last replaces it. If it counted again, standing still in front
         # of anything would end in certainty.
-        if self.saw_last_frame and self.evidence.is_repeat():
+        if self.last_best is not None and self.evidence.is_repeat():
             self.repeated_frames += 1
         else:
             self.predicted = self._predict()
@@ -68,8 +68,8 @@ class Adaptive(Matcher):
         local = peak.local_estimate(self.posterior, steps_from_best, measurement.evidence)
 
         self.assessment = self.track.assess(best, self.prior, self.posterior, measurement)
-        verdict = self._accept_or_reject(reranked=consensus is not None)
-        self.saw_last_frame = True
+        verdict = self._accept_or_reject(self._has_jumped(best), reranked=consensus is not None)
+        self.last_best = best
         if not self.repeated_frames:
             self._learn(best, local.offset, self.assessment, verdict.accepted)
         return Decision(
@@ -91,7 +91,7 @@ class Adaptive(Matcher):
         self.posterior = self.motion_model.predict(self.posterior, self.odometry.waypoints())
         self.odometry.end_step(None)
         self.state.coast()
-        self.saw_last_frame = False
+        self.last_best = None
         return Decision(tracking=self.state.value is not State.LOST)
 
     def _predict(self) -> Belief:
@@ -131,10 +131,15 @@ class Adaptive(Matcher):
         places[0] = at_best.start + scores[at_best].argmax()
         return places, ranked.mass
 
-    def _accept_or_reject(self, reranked: bool) -> Verdict:
+    def _has_jumped(self, best: int) -> bool:
+        if self.single or self.state.value is not State.TRACKING:
+            return False
+        # A repeated frame keeps the prior of the first, whose jump has been accepted by now.
+        stays = self.repeated_frames > 0 and best == self.last_best
+        return self.assessment.prior < MIN_PRIOR and not stays
+
+    def _accept_or_reject(self, jumped: bool, reranked: bool) -> Verdict:
         """One frame can end a track, but it takes two to put the robot somewhere else."""
-        was_tracking = self.state.value is State.TRACKING and not self.single
-        jumped = was_tracking and self.assessment.prior < MIN_PRIOR
         if jumped:
             self.assessment = self.assessment._replace(confirmed=False)
         verdict = calibration.verdict(
