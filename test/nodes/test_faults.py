@@ -141,11 +141,14 @@ def test_memory_is_flat(map, frames, day_images, request):
 
     small = [images.resize(image, (160, 120)) for image in day_images]
     with localizing(request.getfixturevalue(map), every_frame=True) as robot:
+        sizes = []
         for index in range(frames):
             match = robot.show(small[index % len(small)])
-            if index == frames // 5:
-                before = [resident(process) for process in robot.processes.values()]
-        growth = [resident(process) for process in robot.processes.values()] - np.array(before)
+            sizes.append([resident(process) for process in robot.processes.values()])
+    # Medians, since a node returns its free memory now and then, and needs it again a frame later.
+    early, late = sizes[frames // 5 - 50 : frames // 5], sizes[-50:]
+    growth = np.median(late, axis=0) - np.median(early, axis=0)
+    print(growth)
     assert growth.max() < 5e6 and match.reranked == (map == "street_map")
 
 

@@ -203,6 +203,7 @@ def test_the_rerank_service_serves_other_clients(street_map, street):
 def test_the_visualizer_works_only_while_it_is_watched(street_map, day_images):
     with localizing(street_map, every_frame=True) as robot:
         robot.show(day_images[5])
+        robot.wait(lambda: "visualizer" in robot.get_node_names())
         assert not any(
             t == "/vpr/match"
             for t, _ in robot.get_subscriber_names_and_types_by_node("visualizer", "/")

@@ -3,7 +3,9 @@
 This module imports the standard library alone, so that it can say when something else is missing.
 """
 
+import ctypes
 import gc
+import itertools
 import os
 import queue
 import signal
@@ -19,6 +21,8 @@ from vpr_ros.common.errors import EXIT_CODE, VprError, one_line
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM)
 CAMERA_SUBSCRIBERS = ("keyframe", "recorder")
+WAIT = 0.2  # seconds, after which the main thread looks for a signal
+WAITS_BETWEEN_TRIMS = 10  # a trim costs the next frame some page faults
 
 
 class Done(Exception):
@@ -98,14 +102,21 @@ def run(wanted: Sequence[tuple[str, list[str]]]) -> None:
             for node in nodes:
                 threads.append(threading.Thread(target=_spin, args=(node, ended), daemon=True))
                 threads[-1].start()
-            while True:
+            for waits in itertools.count(1):
                 with suppress(queue.Empty):  # the signal may have gone to another thread
-                    raise ended.get(timeout=0.2)
+                    raise ended.get(timeout=WAIT)
+                if waits % WAITS_BETWEEN_TRIMS == 0:
+                    _return_free_memory()
     finally:
         for thread in threads:
             thread.join(3)
         for node in nodes:
             node.close()
+
+
+def _return_free_memory() -> None:
+    """torch's aligned buffers leave holes in glibc's heap, which would stay resident and add up."""
+    ctypes.CDLL("libc.so.6").malloc_trim(0)
 
 
 def _spin(node: Any, ended: "queue.SimpleQueue[BaseException]") -> None:
