@@ -14,7 +14,7 @@ from vpr_ros.common.geometry import Pose
 from vpr_ros.common.parallel import ordered_map
 from vpr_ros.common.progress import progress
 from vpr_ros.maps.database import Database, Place
-from vpr_ros.matching.route import MAX_REVISITS, NONE
+from vpr_ros.matching.route import MAX_REVISITS, NONE, middle_places
 from vpr_ros.retrieval.index import Index
 from vpr_ros.settings import cores
 
@@ -100,7 +100,7 @@ def _stands(first: Place, first_picture: Array, place: Place, picture: Array) ->
 
 
 def _compare(indexes: Sequence[Index], first_place: Array, start: int) -> Similarities:
-    middle_place = (first_place[:-1] + first_place[1:] - 1) // 2
+    middle_place = middle_places(first_place)
     total, count = len(middle_place), len(middle_place) - start
     own, following = np.zeros(count), np.zeros(count)
     rivals, rival_z = np.full((count, MAX_REVISITS), NONE), np.zeros((count, MAX_REVISITS))

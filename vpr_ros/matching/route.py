@@ -17,6 +17,11 @@ GAP = 8  # steps on the axis. No robot crosses it in a frame, and no tolerance s
 NONE = -1  # in place of a waypoint
 
 
+def middle_places(first_place: Array) -> Array:
+    """From `Route.first_place` (W + 1,) to the place in the middle of each waypoint (W,)."""
+    return np.asarray((first_place[:-1] + first_place[1:] - 1) // 2)
+
+
 @dataclass(frozen=True)
 class Route:
     """W is the number of waypoints."""
@@ -66,7 +71,7 @@ class Route:
     @cached_property
     def middle_place(self) -> Array:
         """(W,) the place that stands for each waypoint."""
-        return np.asarray((self.first_place[:-1] + self.first_place[1:] - 1) // 2)
+        return middle_places(self.first_place)
 
     @cached_property
     def position(self) -> Array:

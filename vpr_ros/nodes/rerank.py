@@ -30,9 +30,8 @@ class RerankNode(MapNode[RerankParameters]):
         self.create_service(Rerank, "vpr/rerank", self.on_request)
 
     def load(self, map: Map) -> None:
-        from vpr_ros.verification.reranker import (
-            Reranker,  # while torch loads, DDS finds the other nodes
-        )
+        # While torch loads, DDS finds the other nodes.
+        from vpr_ros.verification.reranker import Reranker
 
         if not (technique := map.local_technique(list(map.techniques))):
             raise VprError(f"the map {map.path} has no local features; build it with sce")
