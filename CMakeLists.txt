@@ -4,11 +4,12 @@ project(vpr_ros)
 find_package(ament_cmake REQUIRED)
 find_package(ament_cmake_python REQUIRED)
 find_package(rosidl_default_generators REQUIRED)
+find_package(geometry_msgs REQUIRED)
 find_package(sensor_msgs REQUIRED)
 
 file(GLOB interfaces CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} msg/*.msg srv/*.srv)
 rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces}
-  DEPENDENCIES builtin_interfaces sensor_msgs std_msgs)
+  DEPENDENCIES builtin_interfaces geometry_msgs sensor_msgs std_msgs)
 # CMake refuses to export NumPy's headers from a venv inside the source folder, and none needs them.
 if(TARGET ${PROJECT_NAME}__rosidl_generator_py)
   set_property(TARGET ${PROJECT_NAME}__rosidl_generator_py PROPERTY INTERFACE_INCLUDE_DIRECTORIES)

@@ -9,6 +9,11 @@ bool accepted               # safe to act on
 bool tracking               # false while the robot is lost
 float32 speed               # places per keyframe; negative when backing up
 
+string frame_id             # of the pose; empty if there is none
+geometry_msgs/PoseWithCovariance pose  # of the robot's base, as on vpr/pose
+bool metric                 # the pose is from geometry; else it is coarse
+uint32 inliers              # points that a metric pose rests on
+
 string label                # of the place
 int32 recording             # that the place belongs to
 string map_id

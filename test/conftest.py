@@ -72,6 +72,13 @@ def light_map(street, maps):
     return build_map(street.drive(STEP * np.arange(PLACES)), maps / "light", recipe("light")).path
 
 
+@pytest.fixture(scope="session")
+def metric_map(street, maps):
+    """The first 30 m of the street, with points."""
+    drive = street.drive(STEP * np.arange(20), calibrated=True)
+    return build_map(drive, maps / "metric").path
+
+
 @pytest.fixture
 def own_map(light_map, tmp_path):
     return shutil.copytree(light_map, tmp_path / "map")

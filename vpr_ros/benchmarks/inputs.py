@@ -24,8 +24,14 @@ CAMERA = (640, 480)
 
 class Inputs:
     def __init__(
-        self, scratch: Path, compute: Compute, folders: tuple[Path, Path] | None, sizes: list[int]
+        self,
+        scratch: Path,
+        compute: Compute,
+        folders: tuple[Path, Path] | None,
+        sizes: list[int],
+        posed: Path | None = None,
     ) -> None:
+        self.posed = posed  # a folder with map/, map.csv, query/ and camera.yaml
         self.scratch, self.compute, self.sizes = scratch, compute, sizes
         self.reference, self.query = folders or self._render()
         self.maps: dict[int, Map] = {}

@@ -4,12 +4,13 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from vpr_ros.benchmarks import scale, stages
+from vpr_ros.benchmarks import pose, scale, stages
 from vpr_ros.common.files import atomically
 
 BENCHMARKS = {
     "pipeline": stages.pipeline,
     "ncgm": stages.ncgm,
+    "pose": pose.stage,
     "storage": stages.storage,
     "cohog": stages.cohog,
     "matchers": stages.matchers,

@@ -33,6 +33,9 @@ def topics(inputs: "Inputs") -> Iterator["Row"]:
 @click.option("--only", default="", help="Some of the benchmarks, as a,b; or 'ablation'.")
 @click.option("--images", type=PATH, nargs=2, help="Reference and query folders; else synthetic.")
 @click.option(
+    "--posed", type=PATH, help="For pose: a folder with map/, map.csv, query/ and camera.yaml."
+)
+@click.option(
     "--places",
     type=click.IntRange(100, 10**7),
     multiple=True,
@@ -59,7 +62,7 @@ def bench(only: str, images: tuple[Path, Path] | None, figure: Path, **values: A
     compute = Compute.pick(values)
     rows: list[timing.Row] = []
     with TemporaryDirectory() as scratch:
-        inputs = Inputs(Path(scratch), compute, images, sorted(values["places"]))
+        inputs = Inputs(Path(scratch), compute, images, sorted(values["places"]), values["posed"])
         for name in names(only) or benchmarks:
             click.echo(f"running {name}", err=True)
             if name == "ablation":

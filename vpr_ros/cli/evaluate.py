@@ -38,6 +38,8 @@ if TYPE_CHECKING:
 @click.option("--name-prefix", default="", help="Before each name in it, such as rear/.")
 @click.option("--query-poses", default="", help="Like --poses, for the queries.")
 @click.option("--query-topic", default="", help="Like --topic, if the queries' differs.")
+@click.option("--query-camera", default="", help="Like --camera, if the queries' differs.")
+@click.option("--query-mounting", default="", help="Like --mounting, if the queries' differs.")
 @options_of(TruthOptions)
 @options.with_recipe
 @options_of(MatchSettings, SourceOptions, Compute, without=("matcher", "techniques"))
@@ -101,7 +103,8 @@ def _observe(
     from vpr_ros.sources.options import Spacing
 
     compute = Compute.pick(values)
-    own = {"poses": values["query_poses"], "topic": values["query_topic"] or values["topic"]}
+    own = {key: values[f"query_{key}"] or values[key] for key in ("topic", "camera", "mounting")}
+    own["poses"] = values["query_poses"]
     queries = open_source(query, SourceOptions.pick(values | own))
     if (reference / FILE).exists():
         map = Map(reference)

@@ -11,7 +11,7 @@ from vpr_ros.maps.selection import open_finished
 from vpr_ros.matching.base import MatchSettings
 from vpr_ros.nodes import graph, runner
 from vpr_ros.settings import Compute
-from vpr_ros.sources.options import Gate, PoseOptions, SourceOptions
+from vpr_ros.sources.options import Gate, SourceOptions
 
 
 @click.command()
@@ -20,7 +20,7 @@ from vpr_ros.sources.options import Gate, PoseOptions, SourceOptions
 @click.option("--out", required=True, type=PATH, help="The CSV file to write.")
 @options_of(MatchSettings)
 @options.configurable
-@options_of(SourceOptions, Gate, Compute, without=("poses", *PoseOptions.model_fields))
+@options_of(SourceOptions, Gate, Compute, without=("poses", "pose_topic", "map_frame"))
 def localize(map: Path, source: Path, out: Path, **values: Any) -> None:
     """Place each frame of a folder, a bag or a video on a map."""
     from vpr_ros.sources.opening import open_source

@@ -6,15 +6,14 @@ from typing import Any
 import click
 
 from vpr_ros.cli import options
+from vpr_ros.cli.map_summary import describe
 from vpr_ros.cli.options import PATH, options_of
 from vpr_ros.mapping.recording import check_label, check_place, set_label
 from vpr_ros.maps.database import Database
-from vpr_ros.maps.map import Map
 from vpr_ros.maps.selection import open_finished
 from vpr_ros.maps.writing import opened_for_writing
-from vpr_ros.matching.route import Route
 from vpr_ros.settings import Compute
-from vpr_ros.sources.options import SourceOptions, Spacing
+from vpr_ros.sources.options import CameraOptions, SourceOptions, Spacing
 
 
 @click.group()
@@ -68,6 +67,18 @@ def update(path: Path, new_places: bool, **values: Any) -> None:
 
 @map.command()
 @click.argument("path", metavar="MAP", type=PATH)
+@click.option("--recording", type=int, help="Only this one; else all.")
+@options_of(CameraOptions, without=("info_topic",))
+def calibrate(path: Path, recording: int | None, **values: Any) -> None:
+    """Give a map's camera a calibration or a mounting, and triangulate its points."""
+    from vpr_ros.mapping.calibrating import calibrate_map
+    from vpr_ros.sources.cameras import given_camera
+
+    describe(calibrate_map(path, given_camera(CameraOptions.pick(values)), recording))
+
+
+@map.command()
+@click.argument("path", metavar="MAP", type=PATH)
 @click.argument("place", type=int)
 @click.argument("text")
 def label(path: Path, place: int, text: str) -> None:
@@ -83,27 +94,6 @@ def label(path: Path, place: int, text: str) -> None:
 def info(path: Path) -> None:
     """Check a map, and say what it holds."""
     describe(open_finished(path))
-
-
-def describe(map: Map) -> None:
-    size = map.bytes()
-    identity = f"format {map.database.format}, id {map.id}, revision {map.revision}"
-    click.echo(f"{map.path}: {len(map)} places, {identity}")
-    click.echo(f"size: {size / 1e6:.1f} MB, {size / len(map) / 1e3:.1f} kB a place")
-    for name, built in map.techniques.items():
-        click.echo(f"technique {name}: {built['origin']} {built['weights']}".rstrip())
-    for recording in map.database.recordings():
-        poses = f"{recording.poses} poses in '{recording.frame_id}'"
-        parts = [f"{recording.places} places", poses if recording.poses else "no poses"]
-        parts.append(f"{recording.labels} labels")
-        sizes = map.database.camera_sizes(recording.id)
-        if sizes:
-            parts.append("{}x{} pixels".format(*sizes[0]) if len(sizes) == 1 else "mixed sizes")
-        click.echo(f"recording {recording.id} ({recording.name}): {', '.join(parts)}")
-    if not Route.of(map).ordered:
-        click.echo("the places are in no order, so frames are matched one by one")
-    if map.pending:
-        click.echo(f"{map.pending} more places await `vpr map update`")
 
 
 @click.command()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cached_property
 
 import numpy as np
 import scipy  # which loads its parts when they are first used
@@ -21,6 +22,23 @@ def nanoseconds(text: str) -> int:
     while time > 10**11:
         time /= 1000
     return int(time * SECOND)
+
+
+def is_odometry_frame(frame_id: str) -> bool:
+    """Such a frame drifts, and its origin moves at each boot."""
+    return "odom" in frame_id
+
+
+def cross(a: Array, b: Array) -> Array:
+    """Along the last axis. On a few hundred vectors, `np.cross` takes three times as long."""
+    after, before = [1, 2, 0], [2, 0, 1]
+    return np.asarray(a[..., after] * b[..., before] - a[..., before] * b[..., after])
+
+
+def deviations(covariance: Array) -> tuple[float, float]:
+    """Metres and radians: the root of the summed variances of position, and of rotation."""
+    metres, radians = np.sqrt(covariance.diagonal().reshape(2, 3).sum(axis=1))
+    return float(metres), float(radians)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +62,19 @@ class Pose:
 
     def values(self) -> list[float]:
         return [*self.position.tolist(), *self.rotation.as_quat().tolist()]
+
+    @cached_property
+    def matrix(self) -> Array:
+        """The rotation, (3, 3)."""
+        return np.asarray(self.rotation.as_matrix())
+
+    def apply(self, points: Array) -> Array:
+        """From points (..., 3) in this pose's axes to the fixed ones."""
+        return np.asarray(points @ self.matrix.T + self.position)
+
+    def to_local(self, points: Array) -> Array:
+        """The inverse of `apply`."""
+        return np.asarray((points - self.position) @ self.matrix)
 
     def __matmul__(self, other: Pose) -> Pose:
         return Pose(

@@ -46,6 +46,18 @@ def decode(data: bytes) -> Array:
         raise VprError(f"broken image: {error}") from None
 
 
+def decode_grey(data: bytes) -> Array:
+    """Of an image that this package has encoded. It skips a JPEG's colour, and so half the time."""
+    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_GRAYSCALE)
+    if pixels is None:
+        raise VprError("a stored image is damaged")
+    return pixels
+
+
+def size(image: Array) -> Size:
+    return image.shape[1], image.shape[0]
+
+
 def size_of(data: bytes) -> Size:
     """Of an encoded image, from its header alone."""
     try:
@@ -75,11 +87,15 @@ def encode_jpeg(image: Array, quality: int = 90) -> bytes:
     return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
 
 
+def encode_png(image: Array) -> bytes:
+    return cv2.imencode(".png", image)[1].tobytes()
+
+
 def encode_keyframe(image: Array) -> bytes:
     """The most faithful file that fits the storage budget of one place."""
     image = fit_within(image, KEYFRAME_SIDE)
     if image.size < 2 * KEYFRAME_BYTES:
-        data = cv2.imencode(".png", image)[1].tobytes()
+        data = encode_png(image)
         if len(data) <= KEYFRAME_BYTES:
             return data
     for quality in (95, 85, 70, 55, 40, 25):
@@ -115,6 +131,11 @@ def fit_within(image: Array, side: int) -> Array:
 
 def grey(image: Array) -> Array:
     return cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
+
+
+def grey_keyframe(image: Array) -> Array:
+    """In grey, at the size at which a map stores its images."""
+    return fit_within(grey(image), KEYFRAME_SIDE)
 
 
 def is_blank(image: Array) -> bool:

@@ -3,7 +3,11 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from functools import cache
 from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
 
 A = TypeVar("A")
 B = TypeVar("B")
@@ -19,3 +23,14 @@ def ordered_map(work: Callable[[A], B], items: Iterable[A], workers: int) -> Ite
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
+
+
+def single_threaded_blas() -> AbstractContextManager[object]:
+    """For small matrices. BLAS's threads gain nothing on them, and spin for long afterwards."""
+    limited: AbstractContextManager[object] = _thread_pools().limit(limits=1, user_api="blas")
+    return limited
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()

@@ -13,10 +13,11 @@ from vpr_ros.common.files import atomically
 from vpr_ros.evaluation import metrics
 from vpr_ros.evaluation.traverse import Traverse
 from vpr_ros.evaluation.truth import Truth
+from vpr_ros.localizer.geometry_stage import Sight
 from vpr_ros.localizer.localizer import Scored
 from vpr_ros.localizer.match import Match
 from vpr_ros.localizer.pipeline import Pipeline
-from vpr_ros.localizer.positioning import estimate
+from vpr_ros.localizer.positioning import coarse_estimate
 from vpr_ros.matching.base import MatchSettings
 
 
@@ -30,7 +31,7 @@ class Method(NamedTuple):
         if len(self.techniques) == 1:
             suffix = {"single": "", "music": "+sic"}.get(matcher, f"+{matcher}")
             matcher = self.techniques[0] + suffix
-        return matcher + "+ncgm" * self.settings.rerank
+        return matcher + "+ncgm" * self.settings.rerank + "+pnp" * self.settings.metric
 
 
 def choose(
@@ -39,13 +40,18 @@ def choose(
     """Each technique alone, then each matcher on all; or the rows of MuSIC's Table II."""
     everything = traverse.techniques
     alone = ("single", "seqslam", "music") if paper else ("single",)
-    rows = [(matcher, [name], False) for matcher in alone for name in everything]
-    rerank = bool(base.rerank and traverse.local and not paper)
+    plain = {"rerank": False, "metric": False}
+    rows = [(matcher, [name], plain) for matcher in alone for name in everything]
+    has_points = any(query.grey_png for query in traverse.queries)
+    full = {
+        "rerank": bool(base.rerank and traverse.local and not paper),
+        "metric": base.metric and has_points and not paper,
+    }
     together = matchers or (["mpf", "music"] if paper else ["single", "music", "adaptive"])
-    rows += [(matcher, everything, rerank) for matcher in together]
+    rows += [(matcher, everything, full) for matcher in together]
     methods = [
-        Method(MatchSettings.parse(base.model_dump() | {"matcher": matcher, "rerank": on}), names)
-        for matcher, names, on in rows
+        Method(MatchSettings.parse(base.model_dump() | {"matcher": matcher} | stages), names)
+        for matcher, names, stages in rows
     ]
     return list({method.name: method for method in methods}.values())
 
@@ -65,7 +71,8 @@ def replay(traverse: Traverse, method: Method) -> list[Match]:
     for query in traverse.queries:
         scores, consensus = query.scored.scores, query.scored.consensus
         own = Scored({name: scores[name] for name in method.techniques if scores}, consensus)
-        matches.append(pipeline.locate_now(own, query.motion))
+        sight = query.sight() if method.settings.metric else Sight(query.camera)
+        matches.append(pipeline.locate_now(own, query.motion, sight))
     return matches
 
 
@@ -104,7 +111,9 @@ def write_submission(file: Path, traverse: Traverse, matches: list[Match], prefi
     """
     lines, map = [], traverse.map
     for query, match in zip(traverse.queries, matches, strict=True):
-        if map and match.place >= 0 and (found := estimate(map, traverse.route, match)):
+        if not map or match.place < 0:
+            continue
+        if found := match.estimate or coarse_estimate(map, traverse.route, match, query.camera):
             *shift, qx, qy, qz, qw = found.pose.inverse().values()
             values = [str(value) for value in (qw, qx, qy, qz, *shift)]
             lines.append(" ".join([prefix + query.name, *values]) + "\n")

@@ -10,10 +10,12 @@ import numpy as np
 
 from vpr_ros.common import images
 from vpr_ros.common.arrays import Array
+from vpr_ros.common.camera import Camera
 from vpr_ros.common.errors import VprError
 from vpr_ros.common.geometry import Pose
 from vpr_ros.common.progress import progress
 from vpr_ros.localizer import Localizer
+from vpr_ros.localizer.geometry_stage import BLIND, Sight
 from vpr_ros.localizer.localizer import Scored
 from vpr_ros.maps.map import Map
 from vpr_ros.matching.route import Route
@@ -29,6 +31,11 @@ class Query:
     motion: Motion = field(default_factory=Motion)
     pose: Pose | None = None
     jpeg: bytes = b""
+    camera: Camera = field(default_factory=Camera)
+    grey_png: bytes = b""  # on a map with points. Decoded, a long traverse would fill the memory
+
+    def sight(self) -> Sight:
+        return Sight(self.camera, images.decode_grey(self.grey_png) if self.grey_png else None)
 
 
 @dataclass
@@ -50,7 +57,9 @@ def observe(localizer: Localizer, source: Source) -> Traverse:
     for frame, scored, motion in progress(
         localizer.score_all(source.frames), "scoring", source.count
     ):
-        queries.append(Query(frame.name, scored, motion, frame.pose, thumbnail(frame.load())))
+        (camera, grey), scored.sight = scored.sight, BLIND
+        pictures = thumbnail(frame.load()), camera, b"" if grey is None else images.encode_png(grey)
+        queries.append(Query(frame.name, scored, motion, frame.pose, *pictures))
     seconds, map = (time.perf_counter() - start) / max(len(queries), 1), localizer.map
     return Traverse(queries, localizer.techniques, Route.of(map), map, localizer.local, seconds)
 
@@ -73,6 +82,7 @@ def exclude_recent(traverse: Traverse, recent: int) -> None:
     """For loop closure within one route: a frame sees only the places well before it."""
     for index, query in enumerate(traverse.queries):
         known, scored = index - recent + 1, query.scored
+        query.grey_png = b""  # the map's points include those of the frame itself
         if known < 2:
             scored.scores = {}
         for scores in scored.scores.values():  # the later places get the poorer half of the scores

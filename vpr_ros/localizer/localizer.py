@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 from vpr_ros.common import images
 from vpr_ros.common.arrays import Array, Arrays
+from vpr_ros.common.camera import Camera
 from vpr_ros.common.parallel import ordered_map
+from vpr_ros.localizer.geometry_stage import BLIND, Sight
 from vpr_ros.localizer.match import Match
 from vpr_ros.localizer.pipeline import Pipeline
 from vpr_ros.maps.map import Map
@@ -24,6 +26,7 @@ class Scored:
 
     scores: Arrays  # empty for a frame with nothing in it
     consensus: Callable[[Array], Array] | None = None  # from places to NCGM's score for each
+    sight: Sight = BLIND
 
     async def retrieve(self) -> Arrays:
         return self.scores
@@ -60,32 +63,44 @@ class Localizer:
         self.reranker = Reranker(map, self.local, self.compute) if self.local else None
         self.pipeline = Pipeline(map, Route.of(map), self.techniques, settings)
 
-    def localize(self, image: Array, travel: float | None = None) -> Match:
-        """Place an 8-bit BGR image (H, W, 3). `travel` is the odometry's metres since the last."""
-        return self.pipeline.locate_now(self.score(image), Motion(travel))
+    def localize(
+        self, image: Array, travel: float | None = None, camera: Camera | None = None
+    ) -> Match:
+        """Place an 8-bit BGR image (H, W, 3). `travel` is the odometry's metres since the last.
+
+        `camera` is by default that of the map.
+        """
+        scored = self.score(image, camera)
+        return self.pipeline.locate_now(scored, Motion(travel), scored.sight)
 
     def run(self, frames: Iterable[Frame]) -> Iterator[tuple[Frame, Match]]:
         """Place each frame, while the next few are being decoded and scored."""
         for frame, scored, motion in self.score_all(frames):
-            yield frame, self.pipeline.locate_now(scored, motion)
+            yield frame, self.pipeline.locate_now(scored, motion, scored.sight)
 
     def reset(self) -> None:
         """Forget the frames so far, as after the robot was carried."""
-        self.pipeline.matcher.reset()
+        self.pipeline.reset()
 
-    def score(self, image: Array) -> Scored:
+    def score(self, image: Array, camera: Camera | None = None) -> Scored:
         """Describe the image and score it against the map. This is safe on several threads."""
-        image = images.shrink(images.as_bgr(image), self.map.size)
+        original = images.as_bgr(image)
+        image = images.shrink(original, self.map.size)
         if images.is_blank(image):
             return Scored({})
         observed = {name: retriever.observe(image) for name, retriever in self.retrievers.items()}
         scored = Scored({name: observation.scores for name, observation in observed.items()})
         if self.reranker and self.local and (features := observed[self.local].local) is not None:
             scored.consensus = partial(self.reranker.score, features)
+        grey = images.grey_keyframe(original) if self.map.points else None
+        scored.sight = Sight((camera or Camera()).for_image(images.size(original)), grey)
         return scored
 
     def score_all(self, frames: Iterable[Frame]) -> Iterator[ScoredFrame]:
         odometer = Odometer()
-        results = ordered_map(lambda f: (f, self.score(f.load())), frames, self.compute.workers)
-        for frame, scored in results:
+
+        def score(frame: Frame) -> tuple[Frame, Scored]:
+            return frame, self.score(frame.load(), frame.camera)
+
+        for frame, scored in ordered_map(score, frames, self.compute.workers):
             yield ScoredFrame(frame, scored, odometer.step(frame.stamp, frame.odometry))

@@ -1,8 +1,11 @@
 """What the pipeline makes of one frame."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+import numpy as np
+
+from vpr_ros.common.arrays import Array
 from vpr_ros.localizer.positioning import Estimate
 from vpr_ros.matching.base import Decision
 
@@ -12,12 +15,9 @@ class Match(Decision):
     techniques: Sequence[str] = ()  # those whose scores arrived in time
     reranked: bool = False
     estimate: Estimate | None = None  # pose and covariance; only if accepted, on a map with poses
+    inliers: Array = field(default_factory=lambda: np.zeros((0, 3)))  # the points that it rests on
 
-    @staticmethod
-    def of(
-        decision: Decision,
-        techniques: Sequence[str] = (),
-        reranked: bool = False,
-        estimate: Estimate | None = None,
-    ) -> "Match":
-        return Match(**vars(decision), techniques=techniques, reranked=reranked, estimate=estimate)
+    @property
+    def metric(self) -> bool:
+        """Whether `estimate` is from geometry. If not, it is coarse."""
+        return bool(len(self.inliers))

@@ -1,18 +1,21 @@
 """The order of the stages. The library, the commands and the music node all run this one object.
 
-    frame ─▶ describe ─▶ retrieve ─▶ propose ─▶ re-rank ─▶ decide ─▶ match, pose
+    frame ─▶ describe ─▶ retrieve ─▶ propose ─▶ re-rank ─▶ verify ─▶ decide ─▶ match, pose
 
 `locate` is a coroutine, so that a node can do other work while it waits for another process.
 """
 
 from collections.abc import Coroutine, Sequence
+from dataclasses import replace
 from typing import Any, Protocol
 
 from vpr_ros.common.arrays import Array, Arrays
+from vpr_ros.localizer.agreement import BY_GEOMETRY, agree
+from vpr_ros.localizer.geometry_stage import BLIND, GeometryStage, Sight, Verified, by_similarity
 from vpr_ros.localizer.match import Match
-from vpr_ros.localizer.positioning import estimate
+from vpr_ros.localizer.positioning import coarse_estimate, metric_estimate
 from vpr_ros.maps.map import Map
-from vpr_ros.matching.base import MatchSettings
+from vpr_ros.matching.base import Decision, MatchSettings
 from vpr_ros.matching.registry import create_matcher
 from vpr_ros.matching.route import Route
 from vpr_ros.sources.keyframes import Motion
@@ -35,27 +38,52 @@ class Pipeline:
         """Without a `map`, as for score matrices from elsewhere, matches have no poses."""
         self.map, self.route = map, route
         self.matcher = create_matcher(route, techniques, settings)
+        self.geometry = GeometryStage(map, route) if map and map.points else None
 
-    async def locate(self, stages: Stages, motion: Motion) -> Match:
+    def reset(self) -> None:
+        """Forget the frames so far."""
+        self.matcher.reset()
+        if self.geometry:
+            self.geometry.reset()
+
+    async def locate(self, stages: Stages, motion: Motion, sight: Sight = BLIND) -> Match:
         if motion.restarted:
-            self.matcher.reset()
+            self.reset()
 
         scores = await stages.retrieve()
         if not scores:
-            return Match.of(self.matcher.skip(motion.travel))
+            return Match(**vars(self.matcher.skip(motion.travel)))
 
         candidates = self.matcher.propose(scores, motion.travel)
         consensus = await stages.rerank(candidates) if self.matcher.settings.rerank else None
+        verified = Verified()
+        if self.geometry and self.matcher.settings.metric:
+            verified = self.geometry.verify(sight, by_similarity(scores, candidates, consensus))
         decision = self.matcher.decide(consensus)
 
-        pose = estimate(self.map, self.route, decision) if self.map and decision.accepted else None
-        return Match.of(decision, list(scores), reranked=consensus is not None, estimate=pose)
+        match = self._with_pose(decision, verified, sight)
+        return replace(match, techniques=list(scores), reranked=consensus is not None)
 
-    def locate_now(self, stages: Stages, motion: Motion) -> Match:
+    def locate_now(self, stages: Stages, motion: Motion, sight: Sight = BLIND) -> Match:
         """For stages that never wait."""
-        match = resume(self.locate(stages, motion))
+        match = resume(self.locate(stages, motion, sight))
         assert match, "a stage is waiting"
         return match
+
+    def _with_pose(self, tracked: Decision, verified: Verified, sight: Sight) -> Match:
+        if not self.map:
+            return Match(**vars(tracked))
+        decision, solutions = agree(self.map, self.route, tracked, verified.solutions)
+        if self.geometry and solutions:
+            self.geometry.use(solutions[0])
+            if decision.technique == BY_GEOMETRY:
+                self.matcher.relocate(decision.place)
+            estimate = metric_estimate(self.map, solutions, verified.camera)
+            return Match(**vars(decision), estimate=estimate, inliers=solutions[0].points)
+        if not decision.accepted:
+            return Match(**vars(decision))
+        coarse = coarse_estimate(self.map, self.route, decision, sight.camera)
+        return Match(**vars(decision), estimate=coarse)
 
 
 def resume(locating: Coroutine[Any, Any, Match]) -> Match | None:

@@ -1,7 +1,7 @@
 """When the robot's own localiser, such as AMCL, should be given our pose.
 
-It throws its own estimate away for ours, which is coarser. So it gets one only while it has none,
-or once it has been wrong for several frames. Times are in seconds of the monotonic clock.
+It throws its own estimate away for ours. So it gets one only while it has none, or once it has
+been wrong for several frames. Times are in seconds of the monotonic clock.
 """
 
 import math

@@ -6,6 +6,7 @@ from enum import Enum
 from typing import Any
 
 from vpr_ros.localizer.deadlines import Deadlines
+from vpr_ros.localizer.geometry_stage import BLIND, Sight
 from vpr_ros.localizer.match import Match
 from vpr_ros.localizer.pipeline import Pipeline, resume
 from vpr_ros.localizer.remote import Answer, RemoteStages, RerankService
@@ -56,13 +57,20 @@ class Session:
         """Whether the camera or the keyframe node has died."""
         return not self.locating and self.clock() > self.next_keyframe_due
 
-    def start(self, keyframe: int, is_blank: bool, motion: Motion, next_within: float) -> None:
+    def start(
+        self,
+        keyframe: int,
+        is_blank: bool,
+        motion: Motion,
+        next_within: float,
+        sight: Sight = BLIND,
+    ) -> None:
         """Begin on a keyframe, in place of any other. `next_within` is in seconds."""
         self._abandon()
         self.lost |= motion.restarted or self.keyframes_have_stopped()
         self.next_within = next_within
         self.stages.start(keyframe, is_blank)
-        self.locating = self.pipeline.locate(self.stages, motion)
+        self.locating = self.pipeline.locate(self.stages, motion, sight)
 
     def advance(self) -> Match | None:
         """Call this whenever a stage may have answered or run out of time."""
@@ -75,7 +83,7 @@ class Session:
     def reset(self, paused: bool | None = None) -> None:
         """Start afresh, as the robot may have been moved. Pause or resume, if asked to."""
         self._abandon()
-        self.pipeline.matcher.reset()
+        self.pipeline.reset()
         self.lost, self.next_keyframe_due = True, math.inf
         self.paused = self.paused if paused is None else paused
 

@@ -13,6 +13,7 @@ from vpr_ros.common.parallel import ordered_map
 from vpr_ros.common.progress import progress
 from vpr_ros.mapping import publishing
 from vpr_ros.mapping.checkpoint import Checkpoint, Progress
+from vpr_ros.mapping.points import add_points
 from vpr_ros.mapping.survey import survey
 from vpr_ros.maps import arrays, locks
 from vpr_ros.maps.database import Database
@@ -55,7 +56,7 @@ class Indexer:
             extracted = self._fit(database, writer)
             done.origins.update({name: t.origin for name, t in self.techniques.items()})
         self._describe(database, writer, done, checkpoint, extracted)
-        self._derive(database, writer)
+        self._derive(database, writer, first_new=0)
         checkpoint.discard()
         built = {
             name: Built(settings=self._settings(name), weights=t.weights, origin=done.origins[name])
@@ -76,8 +77,8 @@ class Indexer:
             done = checkpoint.load() or published
             writer = arrays.ArrayWriter(index_folder(database.folder, manifest), done.records)
             self._describe(database, writer, done, checkpoint, extracted={})
-            self._derive(database, writer)
-            publishing.publish_appended(database, writer)
+            self._derive(database, writer, first_new=manifest["places"])
+            publishing.publish_appended(database, writer, len(database))
 
     def _fit_serves(self, database: Database, manifest: Manifest) -> bool:
         if len(database) > MAX_GROWTH * manifest["fit"]["places"]:
@@ -165,8 +166,8 @@ class Indexer:
         row = index_type(technique).encode(description.vector)
         return row if description.local is None else row | {"local": description.local}
 
-    def _derive(self, database: Database, writer: arrays.ArrayWriter) -> None:
-        """Extend the indexes and the route to all described places."""
+    def _derive(self, database: Database, writer: arrays.ArrayWriter, first_new: int) -> None:
+        """Extend the indexes, the route and the points to all described places."""
         device, indexes = configure_torch(self.compute), []
         for name, technique in self.techniques.items():
             kind = index_type(technique)
@@ -174,3 +175,4 @@ class Indexer:
                 writer.append(name, blocks)
             indexes.append(kind(writer.load(name), device))
         writer.append("route", survey(database, indexes, known=writer.load("route")))
+        add_points(database, writer, range(first_new, len(database)), self.per_worker.workers)

@@ -6,8 +6,8 @@ from itertools import groupby
 import numpy as np
 
 from vpr_ros.common.arrays import Array
+from vpr_ros.common.geometry import is_odometry_frame
 from vpr_ros.maps.database import Place
-from vpr_ros.sources.tracks import is_odometry_frame
 
 
 def layout(places: Sequence[Place]) -> tuple[str, Array]:

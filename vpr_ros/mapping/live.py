@@ -3,9 +3,11 @@
 import math
 import time
 from collections import Counter, deque
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 from vpr_ros.common import images
+from vpr_ros.common.camera import Camera
 from vpr_ros.common.errors import VprError
 from vpr_ros.common.geometry import SECOND
 from vpr_ros.mapping.recording import Recording, check_label, set_label
@@ -24,6 +26,7 @@ LABEL_LAG = 0.5  # seconds of waiting frames, beyond which the last place is no 
 class Waiting:
     frame: Frame
     received: float
+    camera: Callable[[], Camera]  # by the time of storing, more may be known of it
     label: str | None = None  # for the place that is the last once this frame has had its turn
 
 
@@ -52,7 +55,7 @@ class LiveRecorder:
         ]
         return f"{self.count} keyframes recorded: {', '.join(parts)}"
 
-    def add(self, frame: Frame, now: float) -> None:
+    def add(self, frame: Frame, now: float, camera: Callable[[], Camera] = Camera) -> None:
         if jumped_back(self.last_stamp, frame.stamp):
             self.store_all()
             self.tracks.forget()
@@ -60,7 +63,7 @@ class LiveRecorder:
         self.last_stamp = frame.stamp or 0
         if len(self.waiting) >= MAX_WAITING:
             self._thin_out()
-        self.waiting.append(Waiting(frame, now))
+        self.waiting.append(Waiting(frame, now, camera))
         self.started = min(self.started, now)
 
     def is_starting(self, now: float) -> bool:
@@ -111,7 +114,7 @@ class LiveRecorder:
         too_early = before_poses and waiting.received - self.started < START_WAIT
         is_place = not too_early and self.rule.admit(frame.load(), stamp, frame.pose)
         if is_place:
-            self._add_place(frame)
+            self._add_place(replace(frame, camera=waiting.camera()))
         if waiting.label is not None and self.count:
             self._label_last(waiting.label)
         return is_place

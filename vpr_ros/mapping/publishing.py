@@ -11,12 +11,12 @@ from vpr_ros.maps.manifest import Built, Fit, Manifest, read_manifest
 from vpr_ros.maps.map import index_folder
 
 
-def publish_appended(database: Database, writer: arrays.ArrayWriter) -> None:
-    """`writer` has added places to the arrays of the current revision."""
+def publish_appended(database: Database, writer: arrays.ArrayWriter, places: int) -> None:
+    """`writer` has carried on from the arrays of the current revision, which now hold `places`."""
     manifest = read_manifest(database)
     assert manifest
     manifest["history"].append(_new_revision_id())
-    manifest["places"], manifest["arrays"] = len(database), writer.seal()
+    manifest["places"], manifest["arrays"] = places, writer.seal()
     _commit(database, manifest)
 
 

@@ -51,7 +51,7 @@ class Recording:
             *(place, self.id, _text(frame.name), frame.stamp, pose, fix),
         )
         self.database.execute("INSERT INTO images VALUES (?, ?)", place, image)
-        link_place(self.database, place, self.id, image)
+        link_place(self.database, place, self.id, image, frame.camera)
         self.next_place += 1
 
     def earlier_copy(self) -> int | None:

@@ -80,8 +80,12 @@ class ArrayWriter:
     def __init__(self, folder: Path, records: Records) -> None:
         """Carry on from `records`, dropping whatever was written after them."""
         self.folder, self.records = folder, records
-        sizes = {_file(folder, record): _size(record) for record in records.values()}
-        for file in folder.glob("*.bin"):
+        self.suffix = ""  # of new files
+        self.remove_unrecorded()
+
+    def remove_unrecorded(self) -> None:
+        sizes = {_file(self.folder, record): _size(record) for record in self.records.values()}
+        for file in self.folder.glob("*.bin"):
             if file not in sizes:
                 file.unlink()
             elif file.stat().st_size > sizes[file]:
@@ -91,7 +95,7 @@ class ArrayWriter:
         for key, block in blocks.items():
             array, name = np.ascontiguousarray(block), f"{group}/{key}"
             if name not in self.records:
-                file, shape = f"{name.replace('/', '.')}.bin", [0, *array.shape[1:]]
+                file, shape = f"{name.replace('/', '.')}{self.suffix}.bin", [0, *array.shape[1:]]
                 self.records[name] = Record(
                     file=file, dtype=array.dtype.str, shape=shape, segments=[]
                 )
@@ -99,6 +103,12 @@ class ArrayWriter:
             with _file(self.folder, record).open("ab") as stream:
                 stream.write(array.astype(record["dtype"], copy=False).data)
             record["shape"][0] += len(array)
+
+    def start_anew(self, group: str, revision: int) -> None:
+        """Write `group` again, into other files. The old ones stay for the current revision."""
+        self.suffix = f".{revision}"
+        for name in [name for name in self.records if name.rpartition("/")[0] == group]:
+            del self.records[name]
 
     def load(self, group: str) -> Arrays:
         return load(self.folder, self.records, group)

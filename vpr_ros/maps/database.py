@@ -6,13 +6,16 @@ import threading
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from vpr_ros.common import images
 from vpr_ros.common.arrays import Array
+from vpr_ros.common.calibration import Calibration
+from vpr_ros.common.camera import Camera
 from vpr_ros.common.errors import VprError
+from vpr_ros.common.geometry import is_odometry_frame
 from vpr_ros.maps.schema import DRIVEN, FORMAT
 
 FILE = "map.db"
@@ -32,6 +35,13 @@ class Place:
     fix: list[float] | None
     label: str
     frame_id: str
+    camera: int = field(compare=False)  # a row of `cameras`; 0 in format 1, which has none
+
+    def shares_frame_with(self, other: "Place") -> bool:
+        """Whether the two poses can be compared."""
+        if is_odometry_frame(self.frame_id):
+            return self.recording == other.recording
+        return self.frame_id == other.frame_id
 
 
 class RecordingSummary(NamedTuple):
@@ -103,9 +113,11 @@ class Database:
         return int(count if unfinished is None else unfinished)
 
     def places(self, start: int, stop: int) -> list[Place]:
+        camera = "0" if self.format == 1 else "camera"
         rows = self.execute(
-            "SELECT p.id, recording, p.name, stamp, pose, fix, label, frame_id FROM places p "
-            "JOIN recordings r ON r.id = recording WHERE p.id >= ? AND p.id < ? ORDER BY p.id",
+            f"SELECT p.id, recording, p.name, stamp, pose, fix, label, frame_id, {camera} "
+            "FROM places p JOIN recordings r ON r.id = recording "
+            "WHERE p.id >= ? AND p.id < ? ORDER BY p.id",
             start,
             stop,
         )
@@ -126,7 +138,21 @@ class Database:
         """Of the images that each camera of a recording has stored. Format 1 has no cameras."""
         if self.format == 1:
             return []
-        return self.execute("SELECT width, height FROM cameras WHERE recording = ?", recording)
+        return self.execute(
+            "SELECT DISTINCT width, height FROM cameras WHERE recording = ?", recording
+        )
+
+    def camera(self, row: int) -> Camera:
+        return self._cameras("id = ?", row).get(row, Camera())
+
+    def last_camera(self, recording: int) -> int:
+        """The row of the camera of the recording's last place."""
+        ((last,),) = self.execute("SELECT max(id) FROM places WHERE recording = ?", recording)
+        return self.places(last, last + 1)[0].camera
+
+    def known_cameras(self) -> dict[int, Camera]:
+        """By their rows, all that have or had a calibration or a mounting."""
+        return self._cameras("calibration != 'null' OR mounting != 'null'")
 
     def driven_from(self, start: int) -> list[int]:
         """The places, from `start` on, from which the robot drove to the next."""
@@ -146,6 +172,15 @@ class Database:
     def damaged(self, cause: object) -> VprError:
         return VprError(f"the map {self.folder} is damaged: {cause}")
 
+    def _cameras(self, condition: str, *values: object) -> dict[int, Camera]:
+        if self.format == 1:
+            return {}
+        query = f"SELECT id, calibration, mounting FROM cameras WHERE {condition}"
+        try:
+            return {row: _camera(*texts) for row, *texts in self.execute(query, *values)}
+        except (ValueError, TypeError, AttributeError):
+            raise self.damaged("a camera was edited") from None
+
     @contextmanager
     def _faults(self) -> Iterator[None]:
         try:
@@ -154,3 +189,12 @@ class Database:
             raise VprError(f"cannot use the map {self.folder}: {error}") from None
         except sqlite3.DatabaseError as error:
             raise self.damaged(error) from None
+
+
+def _camera(calibration: str, mounting: str) -> Camera:
+    fields, values = json.loads(calibration, object_hook=_with_tuples), json.loads(mounting)
+    return Camera(fields and Calibration(**fields), values and tuple(values))
+
+
+def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: tuple(v) if isinstance(v, list) else v for name, v in fields.items()}

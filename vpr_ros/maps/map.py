@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from vpr_ros.common.arrays import Array, Arrays
+from vpr_ros.common.camera import Camera
 from vpr_ros.common.errors import VprError, unknown
 from vpr_ros.maps import arrays
 from vpr_ros.maps.database import Database, Place
 from vpr_ros.maps.manifest import Manifest, read_manifest
+from vpr_ros.maps.points import GROUP, StoredPoints
 
 
 def index_folder(folder: Path, manifest: Manifest) -> Path:
@@ -24,6 +26,7 @@ class Map:
         self.revision = len(self.history)
         self.techniques = self.manifest["techniques"]
         self.size = self.manifest["size"][0], self.manifest["size"][1]
+        self.points = StoredPoints(self.arrays(GROUP))
         self.pending = len(self.database) - len(self)  # recorded, but without descriptors
         if self.pending < 0:
             raise self.database.damaged("places were deleted")
@@ -65,6 +68,10 @@ class Map:
 
     def places(self) -> list[Place]:
         return self.database.places(0, len(self))
+
+    def camera(self, index: int) -> Camera:
+        """Of a place, with the calibration scaled to its stored image."""
+        return self.database.camera(self.place(index).camera)
 
     def image(self, index: int) -> Array:
         """8-bit BGR, (H, W, 3)."""

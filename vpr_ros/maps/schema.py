@@ -13,10 +13,13 @@ FORMAT_1 = (
 )
 
 ADDED_IN_FORMAT_2 = (
-    # The size is that of the stored images.
+    # The size is that of the stored images. Calibration and mounting are JSON, and 'null' if they
+    # are not known. A row never changes, as the points of earlier revisions refer to it.
     """CREATE TABLE cameras (
         id INTEGER PRIMARY KEY, recording INTEGER NOT NULL REFERENCES recordings,
-        width INTEGER NOT NULL, height INTEGER NOT NULL, UNIQUE (recording, width, height)
+        width INTEGER NOT NULL, height INTEGER NOT NULL,
+        calibration TEXT NOT NULL, mounting TEXT NOT NULL,
+        UNIQUE (recording, width, height, calibration, mounting)
     )""",
     "ALTER TABLE places ADD COLUMN camera INTEGER REFERENCES cameras",
     """CREATE TABLE edges (

@@ -1,11 +1,14 @@
 """Create a map's database, or open one for writing."""
 
+import json
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
 
-from vpr_ros.common import images
+from vpr_ros.common.camera import Camera
+from vpr_ros.common.images import Size, size_of
 from vpr_ros.maps import locks, schema
 from vpr_ros.maps.database import UNFINISHED, Database
 from vpr_ros.maps.manifest import read_manifest
@@ -44,16 +47,25 @@ def discard_unfinished(database: Database) -> None:
         database.delete(UNFINISHED)
 
 
-def link_place(database: Database, place: int, recording: int, image: bytes) -> None:
-    """Give a stored place its camera, and the edge from the place before it."""
-    camera = recording, *images.size_of(image)
-    database.execute("INSERT OR IGNORE INTO cameras VALUES (NULL, ?, ?, ?)", *camera)
+def set_camera(database: Database, place: int, recording: int, size: Size, camera: Camera) -> None:
+    """`size` is that of the place's stored image."""
+    calibration = camera.for_image(size).calibration
+    known = calibration and asdict(calibration), camera.mounting
+    row = recording, *size, *map(json.dumps, known)
+    database.execute("INSERT OR IGNORE INTO cameras VALUES (NULL, ?, ?, ?, ?, ?)", *row)
     database.execute(
-        "UPDATE places SET camera = "
-        "(SELECT id FROM cameras WHERE recording = ? AND width = ? AND height = ?) WHERE id = ?",
-        *camera,
+        "UPDATE places SET camera = (SELECT id FROM cameras WHERE "
+        "(recording, width, height, calibration, mounting) = (?, ?, ?, ?, ?)) WHERE id = ?",
+        *row,
         place,
     )
+
+
+def link_place(
+    database: Database, place: int, recording: int, image: bytes, camera: Camera
+) -> None:
+    """Give a stored place its camera, and the edge from the place before it."""
+    set_camera(database, place, recording, size_of(image), camera)
     database.execute(
         "INSERT INTO edges SELECT id, id + 1, ? FROM places WHERE id = ? AND recording = ?",
         schema.DRIVEN,
@@ -69,6 +81,6 @@ def _migrate_from_format_1(database: Database) -> None:
         for statement in schema.ADDED_IN_FORMAT_2:
             database.execute(statement)
         for place, recording in database.execute("SELECT id, recording FROM places ORDER BY id"):
-            link_place(database, place, recording, database.image(place))
+            link_place(database, place, recording, database.image(place), Camera())
         if manifest:
             database.put("manifest", manifest)

@@ -23,6 +23,7 @@ class MatchSettings(Settings):
     )
     techniques: str = Field("", description="Some of the map's techniques, as a,b; empty is all.")
     rerank: bool = Field(True, description="Re-rank with NCGM if the map has local features.")
+    metric: bool = Field(True, description="Take poses from geometry if the map has points.")
     candidates: int = Field(100, ge=1, le=MAX_CANDIDATES, description="Places to re-rank.")
     top_k: int = Field(200, ge=1, le=100_000, description="K of music: places that SIC weighs.")
     history: int = Field(20, ge=0, le=200, description="F of music and seqslam: past frames.")
@@ -62,6 +63,9 @@ class Matcher(ABC):
     @abstractmethod
     def decide(self, consensus: Array | None = None) -> Decision:
         """Take NCGM's consensus (K,) for the proposed places, from 0 to 1, if there is one."""
+
+    def relocate(self, place: int) -> None:  # noqa: B027
+        """Geometry has shown that the frame which was just decided is at `place`."""
 
     def skip(self, travel: float | None = None) -> Decision:
         """Let a frame with nothing in it pass."""

@@ -5,9 +5,15 @@ import array
 import numpy as np
 from builtin_interfaces.msg import Time
 from cv_bridge import CvBridge
-from geometry_msgs.msg import Point, PoseWithCovarianceStamped, Quaternion
+from geometry_msgs.msg import (
+    Point,
+    PoseWithCovarianceStamped,
+    Quaternion,
+    TransformStamped,
+    Vector3,
+)
 from geometry_msgs.msg import Pose as PoseMessage
-from sensor_msgs.msg import Image
+from sensor_msgs.msg import Image, PointCloud2, PointField
 from std_msgs.msg import Header
 
 from vpr_ros.common.arrays import Array
@@ -39,6 +45,27 @@ def point(values: Array) -> Point:
 def pose_message(pose: Pose) -> PoseMessage:
     orientation = Quaternion(**dict(zip("xyzw", pose.values()[3:], strict=True)))
     return PoseMessage(position=point(pose.position), orientation=orientation)
+
+
+def transform_message(pose: Pose, parent: str, child: str, stamp: int) -> TransformStamped:
+    header = Header(stamp=time_message(stamp), frame_id=parent)
+    message = TransformStamped(header=header, child_frame_id=child)
+    x, y, z = pose.position.tolist()
+    message.transform.translation = Vector3(x=x, y=y, z=z)
+    message.transform.rotation = pose_message(pose).orientation
+    return message
+
+
+def cloud_message(points: Array, header: Header) -> PointCloud2:
+    """`points` are (N, 3)."""
+    size = np.dtype(np.float32).itemsize
+    fields = [
+        PointField(name=name, offset=size * index, datatype=PointField.FLOAT32, count=1)
+        for index, name in enumerate("xyz")
+    ]
+    data = array.array("B", points.astype("<f4").tobytes())
+    layout = {"height": 1, "width": len(points), "point_step": 3 * size, "row_step": len(data)}
+    return PointCloud2(header=header, fields=fields, data=data, is_dense=True, **layout)
 
 
 def estimate_message(estimate: Estimate, stamp: int) -> PoseWithCovarianceStamped:

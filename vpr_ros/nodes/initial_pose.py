@@ -5,7 +5,7 @@ from typing import Any
 
 from geometry_msgs.msg import PoseWithCovarianceStamped
 
-from vpr_ros.common.geometry import SECOND, Pose
+from vpr_ros.common.geometry import SECOND, Pose, is_odometry_frame
 from vpr_ros.localizer.positioning import Estimate
 from vpr_ros.localizer.seeding import Seeding, diagonal_bound
 from vpr_ros.nodes.base import VprNode, qos_following
@@ -13,7 +13,6 @@ from vpr_ros.nodes.conversions import estimate_message
 from vpr_ros.nodes.parameters import MusicParameters
 from vpr_ros.nodes.tf_listener import TfListener
 from vpr_ros.sources.messages import is_pose, pose_values
-from vpr_ros.sources.tracks import is_odometry_frame
 from vpr_ros.sources.transforms import HISTORY, Transforms
 
 POLL_PERIOD = 0.2  # seconds between looks at who listens

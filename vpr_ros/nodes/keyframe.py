@@ -3,6 +3,7 @@
 import array
 import math
 import time
+from typing import NamedTuple
 
 from nav_msgs.msg import Odometry
 from sensor_msgs.msg import CompressedImage, Image
@@ -11,19 +12,33 @@ from std_msgs.msg import Header
 from vpr_ros.common import images
 from vpr_ros.common.arrays import Array
 from vpr_ros.common.geometry import Pose
+from vpr_ros.maps.map import Map
 from vpr_ros.msg import Keyframe, PlaceMatch, Status
 from vpr_ros.nodes.base import LATEST, SENSOR, MapNode
 from vpr_ros.nodes.camera import Camera
+from vpr_ros.nodes.camera_messages import add_sight
+from vpr_ros.nodes.camera_watch import CameraWatch
 from vpr_ros.nodes.conversions import image_message, time_message
 from vpr_ros.nodes.parameters import KeyframeParameters
+from vpr_ros.nodes.tf_listener import TfListener
+from vpr_ros.sources.cameras import given_camera
 from vpr_ros.sources.keyframes import KeyframeRule, Odometer, jumped_back
 from vpr_ros.sources.live_odometry import LiveOdometry
 from vpr_ros.sources.messages import Message, from_time
+from vpr_ros.sources.transforms import HISTORY, Transforms
 
 ODOMETRY_WAIT = 0.15  # seconds that a frame waits for the next sample; odometry has 10 Hz or more
 
 
+class Decoded(NamedTuple):
+    header: Header
+    original: Array
+    shrunk: Array  # to what the techniques need
+
+
 class KeyframeNode(MapNode[KeyframeParameters]):
+    watch: CameraWatch | None = None  # only for a map that knows its camera
+
     def __init__(self, executable: str, arguments: list[str]) -> None:
         super().__init__(executable, arguments)
         self.rule, self.odometer = KeyframeRule(self.params), Odometer()
@@ -31,7 +46,7 @@ class KeyframeNode(MapNode[KeyframeParameters]):
         self.camera: Camera | None = None
         self.odometry = LiveOdometry()
         self.newest: Message | None = None  # waits for the answer to the last keyframe
-        self.decoded: tuple[Header, Array] | None = None  # waits for a reason to go
+        self.decoded: Decoded | None = None  # waits for a reason to go
         self.decoded_at, self.camera_stamp = 0.0, 0
         self.awaits_odometry = False
         self.id, self.sent, self.busy = 0, 0.0, False
@@ -47,6 +62,11 @@ class KeyframeNode(MapNode[KeyframeParameters]):
         self.wheels = self.create_subscription(Odometry, "odom", self.on_odometry, qos)
         self.create_subscription(PlaceMatch, "vpr/match", self.on_match, LATEST)
         self.every(0.1, self.on_tick)
+
+    def load(self, map: Map) -> None:
+        given_camera(self.params)  # a mistake in it shows now, whatever the map
+        if not self.watch and map.database.known_cameras():
+            self.watch = CameraWatch(self, TfListener(self, Transforms(keep=HISTORY)))
 
     def on_status(self, status: Status) -> None:
         super().on_status(status)
@@ -92,28 +112,32 @@ class KeyframeNode(MapNode[KeyframeParameters]):
                 self.hold(*decoded)
             self.newest = None
         if self.decoded:
-            self.consider(*self.decoded)
+            self.consider(self.decoded)
 
     def hold(self, camera: Header, image: Array) -> None:
         stamp = from_time(camera.stamp)
         if jumped_back(self.camera_stamp, stamp):
             self.odometry.forget()
+            if self.watch:
+                self.watch.tf.transforms.moving.clear()
         self.camera_stamp = stamp
-        self.decoded = camera, images.shrink(image, self.map.size)
+        self.decoded = Decoded(camera, image, images.shrink(image, self.map.size))
         self.decoded_at = time.monotonic()
 
-    def consider(self, camera: Header, image: Array) -> None:
-        now, stamp = time.monotonic(), from_time(camera.stamp)
+    def consider(self, frame: Decoded) -> None:
+        now, stamp = time.monotonic(), from_time(frame.header.stamp)
+        if self.watch and self.watch.is_starting(frame.header):
+            return
         self.awaits_odometry = self.is_odometry_worth_waiting_for(stamp, now)
         if self.awaits_odometry:
             return
         if self.params.lossless:
             arrived = self.odometry.has_arrived(stamp, since=self.sent)
-            self.send(camera, image, self.odometry.latest if arrived else None)
+            self.send(frame, self.odometry.latest if arrived else None)
             return
         pose = self.odometry.at(stamp, now)
-        if self.params.every_frame or self.rule.admit(image, time.monotonic_ns(), pose):
-            self.send(camera, image, pose)
+        if self.params.every_frame or self.rule.admit(frame.shrunk, time.monotonic_ns(), pose):
+            self.send(frame, pose)
 
     def is_odometry_worth_waiting_for(self, stamp: int, now: float) -> bool:
         waited = now - self.decoded_at
@@ -124,7 +148,8 @@ class KeyframeNode(MapNode[KeyframeParameters]):
         arrived = self.odometry.has_arrived(stamp, since=self.sent)
         return expected and not arrived and waited < self.status.deadline
 
-    def send(self, camera: Header, image: Array, pose: Pose | None) -> None:
+    def send(self, frame: Decoded, pose: Pose | None) -> None:
+        camera, original, image = frame
         self.id = max(self.id + 1, time.time_ns())
         self.sent, self.busy, self.decoded = time.monotonic(), True, None
         self.keyframes += 1
@@ -138,6 +163,10 @@ class KeyframeNode(MapNode[KeyframeParameters]):
         info = Keyframe(id=header.stamp, camera=camera, restarted=motion.restarted, blank=blank)
         info.travel = math.nan if motion.travel is None else min(motion.travel, 1e9)
         info.heartbeat = self.params.heartbeat
+        if self.watch and not blank:
+            grey = images.grey_keyframe(original) if self.map.points else None
+            known = self.watch.at(camera, images.size(original))
+            add_sight(info, known, grey, self.params.lossless)
         self.info.publish(info)
 
     def health(self) -> tuple[str, dict[str, object]]:
@@ -145,4 +174,5 @@ class KeyframeNode(MapNode[KeyframeParameters]):
         if not self.camera:
             return "waiting for the music node", {**counts, "bad_frames": 0}
         fault, values = self.camera.health()
-        return fault, counts | values
+        warning = self.watch.cameras.warning if self.watch else ""
+        return fault or warning, counts | values

@@ -1,7 +1,10 @@
 """A map and its matches as RViz markers."""
 
+from functools import cached_property
+
 import numpy as np
-from std_msgs.msg import ColorRGBA
+from sensor_msgs.msg import PointCloud2
+from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
 from vpr_ros.common import drawing
@@ -9,15 +12,17 @@ from vpr_ros.common.arrays import evenly
 from vpr_ros.mapping.layout import layout
 from vpr_ros.maps.map import Map
 from vpr_ros.msg import PlaceMatch
-from vpr_ros.nodes.conversions import point
+from vpr_ros.nodes.conversions import cloud_message, point
+from vpr_ros.verification.landmarks import MapLandmarks
 
 MAX_POINTS = 5000
 MAX_CANDIDATES = 30
+MAX_CLOUD_PLACES = 250  # whose points are shown. They make a message of 1.2 MB
 
 
 class Markers:
     def __init__(self, map: Map) -> None:
-        self.places = map.places()
+        self.map, self.places = map, map.places()
         self.frame_id, self.points = layout(self.places)
         self.size = max(float(np.ptp(self.points, axis=0).max()) / 60, 0.02)
 
@@ -32,6 +37,15 @@ class Markers:
         labels = [self._text("labels", p.id, p.label, -2, p.id) for p in self.places if p.label]
         return MarkerArray(markers=[dots, *([lines] if lines.points else []), *labels[:MAX_POINTS]])
 
+    @cached_property
+    def cloud(self) -> PointCloud2:
+        """The points of the places that are in the frame of the markers."""
+        places = [p for p in self.map.points.places if self.places[p].frame_id == self.frame_id]
+        shown = [places[index] for index in evenly(len(places), MAX_CLOUD_PLACES)]
+        found = MapLandmarks(self.map.database, self.map.points).of(shown)
+        points = np.vstack([np.zeros((0, 3)), *(landmarks.points for landmarks in found)])
+        return cloud_message(points, Header(frame_id=self.frame_id))
+
     def match(self, match: PlaceMatch) -> MarkerArray:
         if match.place < 0:
             return MarkerArray(markers=[Marker(action=Marker.DELETEALL)])
@@ -45,6 +59,8 @@ class Markers:
         others.colors = [
             ColorRGBA(r=0.15, g=0.3 + 0.6 * s, b=1.0, a=0.25 + 0.75 * s) for s in shares.tolist()
         ]
+        if match.frame_id:
+            state += ",metric" if match.metric else ",coarse"
         caption = f"{state}\n{match.technique}:{match.confidence:.2f}"
         return MarkerArray(markers=[here, others, self._text("technique", match.place, caption, 3)])
 

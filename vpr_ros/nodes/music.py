@@ -13,14 +13,15 @@ from vpr_ros.localizer.deadlines import Deadlines
 from vpr_ros.localizer.remote import RERANK, Answer
 from vpr_ros.localizer.session import Session
 from vpr_ros.maps.selection import MapSelection
-from vpr_ros.msg import Keyframe, Scores, Status
+from vpr_ros.msg import Keyframe, PlaceMatch, Scores, Status
 from vpr_ros.nodes.base import LATEST, VprNode, most_seconds_to_next
+from vpr_ros.nodes.camera_messages import sight_of
 from vpr_ros.nodes.outputs import Outputs
 from vpr_ros.nodes.parameters import MusicParameters
 from vpr_ros.nodes.rerank_client import RerankClient
 from vpr_ros.sources.keyframes import Motion
 from vpr_ros.sources.messages import from_time
-from vpr_ros.srv import SwitchMap
+from vpr_ros.srv import SwitchMap, WhereAmI
 
 MAX_TICK = 0.1  # seconds between looks at the deadlines
 
@@ -49,6 +50,7 @@ class MusicNode(VprNode[MusicParameters]):
         self.create_service(Trigger, "vpr/pause", partial(self.on_command, paused=True))
         self.create_service(Trigger, "vpr/resume", partial(self.on_command, paused=False))
         self.create_service(SwitchMap, "vpr/switch_map", self.on_switch)
+        self.create_service(WhereAmI, "vpr/where_am_i", self.on_where_am_i)
         self.ticker = self.every(self.tick_period(), self.on_tick)
 
     def on_keyframe(self, keyframe: Keyframe) -> None:
@@ -61,7 +63,8 @@ class MusicNode(VprNode[MusicParameters]):
             None if math.isnan(keyframe.travel) else keyframe.travel, keyframe.restarted
         )
         next_within = most_seconds_to_next(keyframe)
-        self.session.start(from_time(keyframe.id), keyframe.blank, motion, next_within)
+        sight = sight_of(keyframe)
+        self.session.start(from_time(keyframe.id), keyframe.blank, motion, next_within, sight)
         self.advance()
 
     def on_scores(self, technique: str, message: Scores) -> None:
@@ -124,6 +127,8 @@ class MusicNode(VprNode[MusicParameters]):
     ) -> Trigger.Response:
         """Reset, and also pause or resume if `paused` is given."""
         self.session.reset(paused)
+        if paused is None:
+            self.outputs.forget_correction()
         self.start_afresh()
         response.success = True
         return response
@@ -133,10 +138,21 @@ class MusicNode(VprNode[MusicParameters]):
     ) -> SwitchMap.Response:
         try:
             self.session.switch(request.name)
+            self.outputs.forget_correction()
             self.start_afresh()
             response.success = True
         except (VprError, OSError) as error:
             response.message = one_line(error)
+        return response
+
+    def on_where_am_i(self, _: WhereAmI.Request, response: WhereAmI.Response) -> WhereAmI.Response:
+        latest = self.outputs.latest
+        response.match = latest or PlaceMatch(place=-1)
+        response.success = response.match.accepted
+        if latest and not latest.accepted:
+            response.message = "the latest frame was not recognised for sure"
+        elif not latest:
+            response.message = f"there is no current match; the state is {self.session.state.value}"
         return response
 
     def start_afresh(self) -> None:

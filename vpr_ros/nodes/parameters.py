@@ -1,10 +1,17 @@
 """The parameters of each node."""
 
-from pydantic import Field
+from pydantic import Field, ValidationInfo, field_validator
 
 from vpr_ros.matching.base import MatchSettings
 from vpr_ros.settings import Compute, Settings
-from vpr_ros.sources.options import Gate, PoseOptions, SourceOptions, Spacing, TfOptions
+from vpr_ros.sources.options import (
+    CameraOptions,
+    Gate,
+    PoseOptions,
+    SourceOptions,
+    Spacing,
+    TfOptions,
+)
 
 
 class MapParameters(Settings):
@@ -16,7 +23,7 @@ class TechniqueParameters(Compute):
     technique_config: str = Field("", description="A YAML file of technique settings.")
 
 
-class KeyframeParameters(Gate, MapParameters):
+class KeyframeParameters(CameraOptions, TfOptions, Gate, MapParameters):
     every_frame: bool = Field(False, description="Let frames through whether or not they differ.")
     lossless: bool = Field(False, description="Replay in step, for the matches of `vpr localize`.")
 
@@ -41,6 +48,17 @@ class MusicParameters(TfOptions, MatchSettings, MapParameters):
         False, description="Give the robot's localiser a pose when it has none, or a wrong one."
     )
     global_frame: str = Field("map", description="The only frame that initialpose is given in.")
+    publish_tf: bool = Field(
+        False, description="Publish map to odom on TF, for a robot with no other localiser."
+    )
+    odom_frame: str = Field("odom", description="The child frame of that transform.")
+
+    @field_validator("publish_tf")
+    @classmethod
+    def _has_no_other_localiser(cls, publish_tf: bool, info: ValidationInfo) -> bool:
+        if publish_tf and info.data.get("initialpose"):
+            raise ValueError("initialpose is for another localiser, which publishes that transform")
+        return publish_tf
 
 
 class RerankParameters(TechniqueParameters, MapParameters):
@@ -53,7 +71,7 @@ class PlayerParameters(Gate, SourceOptions):
     rate: float = Field(10.0, gt=0, le=1000, description="Frames a second, if they have no times.")
 
 
-class RecorderParameters(Spacing, PoseOptions):
+class RecorderParameters(CameraOptions, Spacing, PoseOptions):
     map: str = Field("", description="The map to make, or to extend.")
     preset: str = Field("default", description="The techniques of a new map.")
     techniques: str = Field("", description="Or their names, as a,b.")
@@ -73,6 +91,6 @@ NODES: dict[str, type[Settings]] = {
 # What people adjust while driving. These follow `ros2 param set`; the others are read at start.
 ADJUSTABLE = {
     "keyframe": {"min_distance", "min_turn", "min_change", "heartbeat", "every_frame"},
-    "music": {"candidates", "rerank", "deadline", "initialpose"},
+    "music": {"candidates", "rerank", "metric", "deadline", "initialpose"},
     "recorder": {"min_distance", "min_turn", "min_change"},
 }

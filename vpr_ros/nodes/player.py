@@ -11,6 +11,7 @@ from vpr_ros.common.errors import VprError
 from vpr_ros.common.geometry import SECOND
 from vpr_ros.msg import PlaceMatch
 from vpr_ros.nodes.base import MATCHES, VprNode
+from vpr_ros.nodes.camera_publisher import CameraPublisher
 from vpr_ros.nodes.conversions import image_message, pose_message, time_message
 from vpr_ros.nodes.parameters import PlayerParameters
 from vpr_ros.nodes.runner import Done
@@ -38,6 +39,9 @@ class PlayerNode(VprNode[PlayerParameters]):
         self.last, self.born = 0.0, time.time_ns()
 
         self.odometry = self.create_publisher(Odometry, "odom", 10) if source.has_odometry else None
+        self.camera_topics = CameraPublisher(self)
+        if self.next:  # before the images, so that the keyframe node knows to wait for it
+            self.camera_topics.publish(self.next[1].camera)
         self.images = self.create_publisher(Image, "image", 10)
         simulated = self.get_parameter("use_sim_time").value
         self.clock = self.create_publisher(Clock, "/clock", 10) if simulated else None
@@ -64,7 +68,8 @@ class PlayerNode(VprNode[PlayerParameters]):
         if self.origin is None or abs(self.origin + stamp / SECOND - now) > 10:
             self.origin = now - stamp / SECOND
         if self.params.lossless or now >= self.origin + stamp / SECOND:
-            self.publish(frame, Header(stamp=time_message(stamp), frame_id="camera"))
+            frame_id = self.camera_topics.publish(frame.camera)
+            self.publish(frame, Header(stamp=time_message(stamp), frame_id=frame_id))
             self.worked_since(now)
             self.next, self.last = next(self.frames, None), now
 

@@ -4,11 +4,13 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
 from nav_msgs.msg import Odometry
 from sensor_msgs.msg import NavSatFix
+from std_msgs.msg import Header
 
 from vpr_ros.common import images
 from vpr_ros.common.errors import VprError
@@ -19,6 +21,8 @@ from vpr_ros.maps.database import FILE, Database
 from vpr_ros.maps.writing import opened_for_writing
 from vpr_ros.nodes.base import SENSOR, VprNode
 from vpr_ros.nodes.camera import Camera
+from vpr_ros.nodes.camera_watch import CameraWatch
+from vpr_ros.nodes.conversions import time_message
 from vpr_ros.nodes.parameters import RecorderParameters
 from vpr_ros.nodes.tf_listener import TfListener
 from vpr_ros.settings import names, read_sections
@@ -41,11 +45,13 @@ class RecorderNode(VprNode[RecorderParameters]):
         super().__init__(executable, arguments)
         self.held = ExitStack()
         self.tracks = Tracks(self.params, keep=POSE_HISTORY)
+        self.tf = TfListener(self, self.tracks.transforms)
+        self.watch = CameraWatch(self, self.tf)  # a bad calibration file must not leave a map
+        self.last_header: Header | None = None
         self.recorder = LiveRecorder(self.open_map(), self.tracks, self.params)
 
         self.create_subscription(Odometry, "odom", self.tracks.add_odometry, SENSOR)
         self.create_subscription(NavSatFix, "fix", self.tracks.add_fix, SENSOR)
-        self.tf = TfListener(self, self.tracks.transforms)
         if self.params.pose_topic:
             self.pose_search = self.every(0.05, self.find_pose_topic)
         self.create_service(Label, "vpr/label", self.on_label)
@@ -89,12 +95,16 @@ class RecorderNode(VprNode[RecorderParameters]):
         if decoded := self.camera.read(message):
             stamp = from_time(decoded[0].stamp) or self.get_clock().now().nanoseconds
             image = images.fit_within(decoded[1], images.KEYFRAME_SIDE)
-            self.recorder.add(Frame(str(stamp), image.view, stamp), time.monotonic())
+            self.last_header = Header(stamp=time_message(stamp), frame_id=decoded[0].frame_id)
+            camera = partial(self.watch.at, self.last_header, images.size(decoded[1]))
+            self.recorder.add(Frame(str(stamp), image.view, stamp), time.monotonic(), camera)
             self.store_ready()
 
     def store_ready(self) -> None:
         now, warning = time.monotonic(), self.recorder.pose_warning
         if self.recorder.is_starting(now) and self.expects_better_poses():
+            return
+        if self.last_header and self.watch.is_starting(self.last_header):
             return
         for received in self.recorder.store_ready(now):
             self.worked_since(received)
@@ -121,7 +131,9 @@ class RecorderNode(VprNode[RecorderParameters]):
     def health(self) -> tuple[str, dict[str, object]]:
         fault, values = self.camera.health()
         values |= {"keyframes": self.recorder.count, "poses": self.recorder.frame_id or "none"}
-        return "; ".join(filter(None, [fault, self.recorder.pose_warning])), values
+        return "; ".join(
+            filter(None, [fault, self.recorder.pose_warning, self.watch.cameras.warning])
+        ), values
 
     def close(self) -> None:
         """Launch allows seconds for this, so a process of its own computes the descriptors."""

@@ -36,6 +36,13 @@ class TfListener:
     def has_publishers(self) -> bool:
         return any(self.node.count_publishers(tf.topic_name) for tf, _ in self.subscriptions)
 
+    def has_static_publishers(self) -> bool:
+        return any(self.node.count_publishers(tf.topic_name) for _, tf in self.subscriptions)
+
+    @property
+    def topic(self) -> str:
+        return self.topics[self.chosen]
+
     def close(self, keep: int = 0) -> None:
         """Stop listening to all but the `keep` nearest topics."""
         while len(self.subscriptions) > keep:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from rclpy.duration import Duration
 from rclpy.task import Future
-from sensor_msgs.msg import Image
+from sensor_msgs.msg import Image, PointCloud2
 from visualization_msgs.msg import Marker, MarkerArray
 
 from vpr_ros.common import drawing
@@ -28,6 +28,7 @@ class VisualizerNode(MapNode[MapParameters]):
         self.route = self.create_publisher(MarkerArray, "vpr/route", LATEST)
         self.current = self.create_publisher(MarkerArray, "vpr/markers", 1)
         self.view = self.create_publisher(Image, "vpr/view", 1)
+        self.cloud = self.create_publisher(PointCloud2, "vpr/points", LATEST)
         self.rerank: Any = None  # a client gets a copy of every reply to any other
         self.inputs: list[Any] = []
         self.recent: deque[Message] = deque(maxlen=16)
@@ -40,13 +41,15 @@ class VisualizerNode(MapNode[MapParameters]):
         self.watchers = 0
 
     def on_tick(self) -> None:
-        watchers = sum(p.get_subscription_count() for p in (self.route, self.current, self.view))
+        outputs = self.route, self.current, self.view, self.cloud
+        watchers = sum(publisher.get_subscription_count() for publisher in outputs)
         if watchers > self.watchers:
             self.markers = self.markers or Markers(self.map)
             route = self.markers.route()
             self.route.publish(
                 MarkerArray(markers=[Marker(action=Marker.DELETEALL), *route.markers])
             )
+            self.cloud.publish(self.markers.cloud)
         self.watchers = watchers
         if self.inputs and not watchers:
             self.destroy_client(self.rerank)

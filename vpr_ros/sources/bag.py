@@ -1,16 +1,20 @@
 """Bags of ROS 1 and ROS 2, read without either."""
 
+import logging
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import count, islice
 from pathlib import Path
 
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys.store import Typestore
 
 from vpr_ros.common.arrays import Array
 from vpr_ros.common.errors import VprError, blaming, unknown
 from vpr_ros.sources import messages
+from vpr_ros.sources.cameras import Cameras, info_topics
 from vpr_ros.sources.frames import Frame, Source
 from vpr_ros.sources.messages import Message, topics_around
 from vpr_ros.sources.options import SourceOptions
@@ -22,14 +26,20 @@ RECOVERY = {
     False: "run `mcap recover` or `sqlite3 FILE .recover` on its data, then `ros2 bag reindex`",
 }
 
+log = logging.getLogger(__name__)
+
+
+def type_store(distribution: Stores) -> Typestore:
+    store = get_typestore(distribution)
+    store.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", messages.TF))
+    return store
+
 
 class Bag:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.ros1 = path.is_file() and path.suffix.lower() in (".bag", ".active")
-        store = get_typestore(Stores.ROS1_NOETIC if self.ros1 else Stores.ROS2_HUMBLE)
-        definition = "geometry_msgs/TransformStamped[] transforms"
-        store.register(get_types_from_msg(definition, messages.TF))
+        store = type_store(Stores.ROS1_NOETIC if self.ros1 else Stores.ROS2_HUMBLE)
         self.deserialize = store.deserialize_ros1 if self.ros1 else store.deserialize_cdr
         with self._reader() as reader:
             self.topics = {name: info for name, info in reader.topics.items() if info.msgcount}
@@ -71,10 +81,24 @@ def read_bag(path: Path, options: SourceOptions) -> Source:
         raise VprError(f"{path} has {several if topics else 'no images'}")
     tracks = _read_tracks(bag, options, topics[0])
 
+    cameras = Cameras(options, options, topics[0], tracks.transforms)
+    infos = [] if options.camera else _info_topics(bag, options.info_topic, topics[0])[:1]
+
     def frames() -> Iterator[Frame]:
-        for index, (topic, received, message) in enumerate(bag.read(topics)):
-            name, stamp = f"{topic}#{index}", messages.stamp_of(message) or received
-            yield tracks.annotate(Frame(name, partial(_decode, f"{path}, {name}", message), stamp))
+        for _, _, first in islice(bag.read(infos), 1):  # it may come after the first images
+            cameras.add_info(first)
+        numbers, warnings = count(), {""}
+        for topic, received, message in bag.read([*topics, *infos]):
+            if topic in infos:
+                cameras.add_info(message)
+                continue
+            name, stamp = f"{topic}#{next(numbers)}", messages.stamp_of(message) or received
+            camera = cameras.at(message.header.frame_id, stamp, messages.image_size(message))
+            if cameras.warning not in warnings:
+                warnings.add(cameras.warning)
+                log.warning("warning: %s: %s", path.name, cameras.warning)
+            load = partial(_decode, f"{path}, {name}", message)
+            yield tracks.annotate(Frame(name, load, stamp, camera=camera))
 
     return Source(
         path.name,
@@ -114,6 +138,14 @@ def _read_tracks(bag: Bag, options: SourceOptions, camera: str) -> Tracks:
         for add in (add for name, add in readers if name == topic):
             add(message)
     return tracks
+
+
+def _info_topics(bag: Bag, wanted: str, camera: str) -> list[str]:
+    """Only one beside the images will do: any other may be that of a camera that was left out."""
+    if wanted:
+        return bag.choose([messages.CAMERA_INFO], wanted, "CameraInfo")
+    named = {f"/{topic.lstrip('/')}": topic for topic in bag.named([messages.CAMERA_INFO])}
+    return [named[topic] for topic in info_topics(camera) if topic in named]
 
 
 def _tf_topics(bag: Bag, wanted: str, camera: str) -> list[str]:

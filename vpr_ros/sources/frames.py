@@ -1,9 +1,10 @@
 """What every source yields."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from vpr_ros.common.arrays import Array
+from vpr_ros.common.camera import Camera
 from vpr_ros.common.geometry import Pose
 
 Fix = tuple[float, float, float]  # latitude, longitude, altitude
@@ -17,6 +18,7 @@ class Frame:
     pose: Pose | None = None
     odometry: Pose | None = None
     fix: Fix | None = None
+    camera: Camera = field(default_factory=Camera)
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ Message = Any
 
 RAW, COMPRESSED = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
 ODOMETRY, FIX, TF = "nav_msgs/msg/Odometry", "sensor_msgs/msg/NavSatFix", "tf2_msgs/msg/TFMessage"
+CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
 POSES = ("geometry_msgs/msg/PoseWithCovarianceStamped", "geometry_msgs/msg/PoseStamped", ODOMETRY)
 
 DEPTH = ("16uc1", "32fc1", "compresseddepth")
@@ -62,8 +63,10 @@ def stamp_of(message: Message) -> int:
 
 
 def pose_values(message: Message) -> list[float]:
-    """Position and quaternion of any of POSES, or of a TransformStamped."""
-    if hasattr(message, "transform"):
+    """Position and quaternion of any of POSES, of a TransformStamped or of a Pose."""
+    if hasattr(message, "orientation"):
+        p, q = message.position, message.orientation
+    elif hasattr(message, "transform"):
         p, q = message.transform.translation, message.transform.rotation
     else:
         pose = getattr(message.pose, "pose", message.pose)
@@ -74,6 +77,16 @@ def pose_values(message: Message) -> list[float]:
 def is_pose(values: list[float]) -> bool:
     """Drivers that have not started yet publish NaN, or a quaternion of zeros."""
     return math.isfinite(sum(values)) and any(values[3:])
+
+
+def image_size(message: Message) -> images.Size:
+    """Of an Image or a CompressedImage, without decoding it. A broken one has 1 by 1."""
+    if not hasattr(message, "format"):
+        return max(message.width, 1), max(message.height, 1)
+    try:
+        return images.size_of(bytes(message.data))
+    except VprError:
+        return 1, 1
 
 
 def decode_image(message: Message) -> Array:

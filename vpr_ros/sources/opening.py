@@ -4,7 +4,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from vpr_ros.common.camera import Camera
 from vpr_ros.common.errors import VprError
+from vpr_ros.sources.cameras import given_camera
 from vpr_ros.sources.folder import read_folder
 from vpr_ros.sources.frames import Frame, Source
 from vpr_ros.sources.geotagged import is_msls, read_msls, with_geotags
@@ -27,13 +29,14 @@ def open_source(
 
         source = read_bag(path, options)
     elif path.is_file():
-        source = read_video(path)
+        source = _with_camera(read_video(path), given_camera(options))
     else:
         frames, is_stream = (
             read_msls(path) if is_msls(path) else with_geotags(read_folder(path)),
             False,
         )
         source = Source(path.resolve().name, frames, len(frames), "utm" if frames[0].pose else "")
+        source = _with_camera(source, given_camera(options))
     if options.poses:
         posed = with_poses(source.frames, source.count, Path(options.poses).expanduser())
         source = replace(source, frames=posed, frame_id=options.map_frame, pose_warning="")
@@ -46,6 +49,12 @@ def _is_bag(path: Path) -> bool:
     if path.is_dir():
         return any(file.suffix in (".mcap", ".db3", ".zstd") for file in path.iterdir())
     return path.suffix.lower() in (".bag", ".mcap", ".db3", ".active")
+
+
+def _with_camera(source: Source, camera: Camera) -> Source:
+    if camera == Camera():
+        return source
+    return replace(source, frames=(replace(frame, camera=camera) for frame in source.frames))
 
 
 def _keyframes(frames: Iterable[Frame], spacing: Spacing) -> Iterator[Frame]:

@@ -1,5 +1,7 @@
 """How to read a source, and which of its frames to take."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from vpr_ros.settings import Settings
@@ -12,6 +14,19 @@ class TfOptions(Settings):
     )
 
 
+class CameraOptions(Settings):
+    camera: str = Field("", description="A ROS calibration file, in place of CameraInfo.")
+    mounting: str = Field(
+        "", description="The camera on the base, as x y z roll pitch yaw, in place of TF."
+    )
+    info_topic: str = Field(
+        "", description="The CameraInfo topic; empty takes the `camera_info` beside the images."
+    )
+    image_kind: Literal["auto", "raw", "rectified"] = Field(
+        "auto", description="auto takes the images of a topic with `rect` in its name as rectified."
+    )
+
+
 class PoseOptions(TfOptions):
     pose_topic: str = Field(
         "", description="Odometry, PoseStamped or PoseWithCovarianceStamped; empty prefers TF."
@@ -19,7 +34,7 @@ class PoseOptions(TfOptions):
     map_frame: str = Field("map", description="The frame of poses from TF or from a file.")
 
 
-class SourceOptions(PoseOptions):
+class SourceOptions(CameraOptions, PoseOptions):
     topic: str = Field("", description="The image topic of a bag that has several.")
     odom_topic: str = Field("", description="The odometry topic of a bag that has several.")
     poses: str = Field("", description="A file of poses: TUM, KITTI, EuRoC or CSV.")

@@ -7,6 +7,8 @@ import cv2
 import numpy as np
 
 from vpr_ros.common.arrays import Array
+from vpr_ros.common.calibration import Calibration
+from vpr_ros.common.camera import OPTICAL_IN_BODY, Camera
 from vpr_ros.common.geometry import SECOND, Pose
 from vpr_ros.sources.frames import Frame, Source
 
@@ -15,8 +17,16 @@ FOCAL = 400.0  # pixels
 TEXELS = 16  # per metre
 WALL = 16  # metres high
 HALF_WIDTH, EYE = 6.0, 1.6  # metres
+HORIZON = 0.62 * HEIGHT  # the image's row
 SIGHT = 40.0  # metres, beyond which all is haze
 WORDS = ("CAFE", "BOOKS", "HOTEL", "BANK", "SHOES", "PIZZA", "BIKES", "POST", "TOYS", "BAR")
+
+AXIS = np.array([0.87, 0.5])  # of the camera, ahead and to the left
+_TURN = Pose.planar(0, 0, np.arctan2(AXIS[1], AXIS[0]))
+CAMERA = Camera(
+    Calibration(SIZE, (FOCAL, FOCAL * float(np.linalg.norm(AXIS))), (WIDTH / 2, HORIZON)),
+    mounting=tuple((_TURN @ Pose.of([0, 0, EYE, *OPTICAL_IN_BODY[3:]])).values()),
+)
 
 
 class Street:
@@ -28,8 +38,10 @@ class Street:
 
     def view(self, x: float, y: float = 0.0, dusk: bool = False) -> Array:
         column = np.arange(WIDTH, dtype=np.float32) - WIDTH / 2
-        row = np.arange(HEIGHT, dtype=np.float32)[:, None] - 0.62 * HEIGHT
-        ahead, left, up = 0.87 + 0.5 * column / FOCAL, 0.5 - 0.87 * column / FOCAL, -row / FOCAL
+        row = np.arange(HEIGHT, dtype=np.float32)[:, None] - HORIZON
+        cosine, sine = AXIS.tolist()
+        ahead, left = cosine + sine * column / FOCAL, sine - cosine * column / FOCAL
+        up = -row / FOCAL
         reach = np.minimum((np.sign(left) * HALF_WIDTH - y) / (left + 1e-9), 1e3)
         along, height = x + reach * ahead, EYE + reach * up
         u = np.zeros((HEIGHT, WIDTH), np.float32) + np.float32(along * TEXELS)
@@ -45,10 +57,21 @@ class Street:
         image[(height < 0) & (up < 0)] = 35 if dusk else 110
         return cv2.GaussianBlur(image, (3, 3), 0).astype(np.uint8)
 
-    def drive(self, positions: Iterable[float], y: float = 0.0, dusk: bool = False) -> Source:
+    def drive(
+        self,
+        positions: Iterable[float],
+        y: float = 0.0,
+        dusk: bool = False,
+        calibrated: bool = False,
+    ) -> Source:
+        camera = CAMERA if calibrated else Camera()
         frames = [
             Frame(
-                f"{i}.jpg", partial(self.view, x, y, dusk), (i + 1) * SECOND, Pose.planar(x, y, 0)
+                f"{i}.jpg",
+                partial(self.view, x, y, dusk),
+                (i + 1) * SECOND,
+                Pose.planar(x, y, 0),
+                camera=camera,
             )
             for i, x in enumerate(positions)
         ]

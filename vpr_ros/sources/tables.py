@@ -44,7 +44,7 @@ def is_number(cell: str) -> bool:
 
 def read_table(file: Path, ragged: bool = False) -> Table:
     """Data starts at the first line that looks like the last; above it are titles and a header."""
-    lines = [(n, line) for n, line in enumerate(_lines(file), 1) if line.strip(' \t,;"')]
+    lines = [(n, line) for n, line in enumerate(text_lines(file), 1) if line.strip(' \t,;"')]
     content = [line for _, line in lines if not line.lstrip(' "').startswith("#")]
     if not content:
         raise VprError(f"{file} is empty")
@@ -67,14 +67,14 @@ def read_table(file: Path, ragged: bool = False) -> Table:
     return Table([cell.lower() for cell in header], data)
 
 
-def _lines(file: Path) -> list[str]:
+def text_lines(file: Path) -> list[str]:
     if file.stat().st_size > MAX_BYTES:
         raise VprError(f"{file} is larger than {MAX_BYTES:,} bytes")
     text = from_bytes(
         file.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1
     ).best()
     if text is None or "\0" in str(text):
-        raise VprError(f"{file} is not a text file; save it as CSV")
+        raise VprError(f"{file} is not a text file; save it as CSV or plain text")
     return str(text).lstrip("\ufeff").replace("\u2212", "-").replace("\xa0", " ").splitlines()
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from vpr_ros.common.errors import unknown
-from vpr_ros.common.geometry import SECOND, Pose
+from vpr_ros.common.geometry import SECOND, Pose, is_odometry_frame
 from vpr_ros.sources.frames import Fix, Frame
 from vpr_ros.sources.messages import Message, is_pose, pose_values, stamp_of
 from vpr_ros.sources.options import PoseOptions
@@ -117,10 +117,6 @@ class Tracks:
             f"TF does not lead from '{self.map_frame}' to '{self.base_frame}': "
             "run your localiser or SLAM while recording, or set map_frame"
         )
-
-
-def is_odometry_frame(frame_id: str) -> bool:
-    return "odom" in frame_id
 
 
 def _add(trajectory: Trajectory, message: Message) -> None:

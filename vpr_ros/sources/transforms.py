@@ -50,9 +50,14 @@ class Transforms:
 
     def reaches(self, target: str, source: str, stamp: int) -> bool:
         """Whether waiting for more transforms can no longer improve `lookup`."""
+        latest = self.latest(target, source)
+        return latest is None or latest >= stamp
+
+    def latest(self, target: str, source: str) -> int | None:
+        """The last stamp for which `lookup` has all that it needs. None if nothing moves."""
         from_target, from_source = self._path(target, source) or ([], [])
         moving = self.moving.keys() & {*from_target, *from_source}
-        return all(self.moving[child].reaches(stamp) for child in moving)
+        return min((self.moving[child].samples[-1].stamp for child in moving), default=None)
 
     def lookup(
         self, target: str, source: str, stamp: int, overhang: int = MAX_OVERHANG

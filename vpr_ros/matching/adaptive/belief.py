@@ -12,6 +12,8 @@ DISTINCT_SPEEDS = np.arange(-MAX_SPEED, MAX_SPEED + SPEED_STEP, SPEED_STEP)
 SPEEDS = np.tile(DISTINCT_SPEEDS, 2)
 STEADY = np.repeat([False, True], len(DISTINCT_SPEEDS))
 
+DOUBT = 0.005  # of being elsewhere, and of being off the map, once geometry has placed the robot
+
 
 class Belief(NamedTuple):
     """Only B likely waypoints have a row, so a step costs the same on a map of any size."""
@@ -24,6 +26,12 @@ class Belief(NamedTuple):
     @staticmethod
     def unknown() -> "Belief":
         return Belief(np.zeros(0, int), np.zeros((0, len(SPEEDS))))
+
+    @staticmethod
+    def at(waypoint: int, waypoints: int) -> "Belief":
+        """Nearly sure of one among so many waypoints, and of no speed."""
+        mass = np.full((1, len(SPEEDS)), (1 - 2 * DOUBT) / len(SPEEDS))
+        return Belief(np.array([waypoint]), mass, off_map=DOUBT, uniform=DOUBT / waypoints)
 
     def waypoint_mass(self) -> Array:
         """(B,) whatever the speed."""

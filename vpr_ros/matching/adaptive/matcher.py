@@ -86,6 +86,11 @@ class Adaptive(Matcher):
             candidate_scores=place_scores,
         )
 
+    def relocate(self, place: int) -> None:
+        self.last_best = int(self.route.waypoint_of(place))
+        self.posterior = self.predicted = Belief.at(self.last_best, len(self.route))
+        self.state.accept()
+
     def skip(self, travel: float | None = None) -> Decision:
         self.odometry.add(travel)
         self.posterior = self.motion_model.predict(self.posterior, self.odometry.waypoints())

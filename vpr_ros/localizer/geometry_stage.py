@@ -1,0 +1,116 @@
+"""The stage that verifies candidates by geometry. It remembers the last frame, to save work."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from vpr_ros.common import images
+from vpr_ros.common.arrays import Array, Arrays, top, zscore
+from vpr_ros.common.camera import Camera
+from vpr_ros.common.parallel import single_threaded_blas
+from vpr_ros.maps.map import Map
+from vpr_ros.matching.base import combine
+from vpr_ros.matching.route import Route
+from vpr_ros.verification import pose_solver
+from vpr_ros.verification.landmarks import MapLandmarks
+from vpr_ros.verification.pose_solver import Query
+from vpr_ros.verification.solution import Solution
+
+# The shortlist starts with the best places, then has the best of some other parts of the route.
+BEST_PLACES, OTHER_PARTS, SHORTLIST = 3, 3, 12
+SAME_PART = 2  # waypoints
+FOLLOWED_PLACES = 4  # of the shortlist, among which a followed pose finds its nearest place
+MAX_FOLLOWED_STEP = 0.25  # of the distance to the scene. Optical flow loses longer steps
+# Of the share of points that the last frame found. With less, the flow may have slipped along a
+# repeated pattern.
+KEPT_SHARE = 0.7
+# After so many frames with no solution, as at night, only one frame in a period is searched
+# thoroughly.
+THOROUGH_FAILURES, THOROUGH_PERIOD = 2, 5
+
+
+class Sight(NamedTuple):
+    """What the pose stages need of a frame."""
+
+    camera: Camera = Camera()
+    grey: Array | None = None  # at the size of stored images. None skips geometry
+
+
+BLIND = Sight()
+
+
+class Verified(NamedTuple):
+    solutions: Sequence[Solution] = ()  # the best first
+    camera: Camera = Camera()  # with what the map has filled in
+
+
+class Followed(NamedTuple):
+    solution: Solution
+    image: Array
+
+
+class GeometryStage:
+    def __init__(self, map: Map, route: Route) -> None:
+        self.map, self.route = map, route
+        self.landmarks = MapLandmarks(map.database, map.points)
+        self.reset()
+
+    def reset(self) -> None:
+        self.image: Array = np.zeros((0, 0), np.uint8)  # of the last frame
+        self.followed: Followed | None = None  # that frame, if its pose is worth following
+        self.last: Solution | None = None  # the last pose that was used, however old
+        self.failures = 0  # frames in a row with no solution
+
+    def verify(self, sight: Sight, ranked: Array) -> Verified:
+        """`ranked` are places, the most similar first."""
+        followed, self.followed = self.followed, None
+        shortlist = self._shortlist(ranked)
+        if sight.grey is None or not shortlist:
+            return Verified()
+        self.image = sight.grey
+        (nearest,) = self.landmarks.of(shortlist[:1])
+        camera = sight.camera.completed_by(nearest.camera).for_image(images.size(self.image))
+        if not camera.calibration:
+            return Verified()
+        with single_threaded_blas():
+            solutions = self._solve(Query(self.image, camera.calibration), shortlist, followed)
+        return Verified(solutions, camera)
+
+    def use(self, solution: Solution) -> None:
+        """The pipeline has taken this pose, so the next frame may follow it."""
+        step = np.linalg.norm(solution.pose.position - self.last.pose.position) if self.last else 0
+        is_near = step <= MAX_FOLLOWED_STEP * solution.depth
+        self.followed = Followed(solution, self.image) if is_near else None
+        self.last, self.failures = solution, 0
+
+    def _solve(self, query: Query, shortlist: list[int], last: Followed | None) -> list[Solution]:
+        if last:
+            places = self.landmarks.of([last.solution.place.id, *shortlist[:FOLLOWED_PLACES]])
+            found = pose_solver.follow(query, last.solution, last.image, places)
+            if found and found.is_strong and found.share >= KEPT_SHARE * last.solution.share:
+                return [found]
+        thorough = self.failures < THOROUGH_FAILURES or not self.failures % THOROUGH_PERIOD
+        solutions = pose_solver.search(query, self.landmarks.of(shortlist), thorough)
+        self.failures = 0 if solutions else self.failures + 1
+        return solutions
+
+    def _shortlist(self, ranked: Array) -> list[int]:
+        ranked = ranked[self.map.points.are_usable(ranked)]
+        positions = self.route.position[self.route.waypoint_of(ranked)]
+        chosen = list(range(min(BEST_PLACES, len(ranked))))
+        is_elsewhere = (np.abs(positions[:, None] - positions[chosen]) > SAME_PART).all(axis=1)
+        for _ in range(OTHER_PARTS):
+            if is_elsewhere.any():
+                chosen.append(int(is_elsewhere.argmax()))
+                is_elsewhere &= np.abs(positions - positions[chosen[-1]]) > SAME_PART
+        order = list(dict.fromkeys([*chosen, *range(min(SHORTLIST, len(ranked)))]))
+        return [int(place) for place in ranked[order[:SHORTLIST]]]
+
+
+def by_similarity(scores: Arrays, candidates: Array, consensus: Array | None) -> Array:
+    """The candidates by this frame alone, the most similar first. The track has no say in it."""
+    evidence = np.mean([zscore(each)[candidates] for each in scores.values()], axis=0)
+    if consensus is not None:
+        evidence = combine(evidence, consensus)
+    return candidates[top(evidence, len(candidates))]
