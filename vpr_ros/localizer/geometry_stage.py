@@ -27,7 +27,7 @@ MAX_FOLLOWED_STEP = 0.25  # of the distance to the scene. Optical flow loses lon
 KEPT_SHARE = 0.7
 # After so many frames with no solution, as at night, only one frame in a period is searched
 # thoroughly.
-THOROUGH_FAILURES, THOROUGH_PERIOD = 2, 5
+THOROUGH_FAILURES, THOROUGH_PERIOD = 3, 6
 
 
 class Sight(NamedTuple):
@@ -91,7 +91,8 @@ class GeometryStage:
             if found and found.is_strong and found.share >= KEPT_SHARE * last.solution.share:
                 return [found]
         thorough = self.failures < THOROUGH_FAILURES or not self.failures % THOROUGH_PERIOD
-        solutions = pose_solver.search(query, self.landmarks.of(shortlist), thorough)
+        attempts = pose_solver.THOROUGH if thorough else pose_solver.QUICK
+        solutions = pose_solver.search(query, self.landmarks.of(shortlist), attempts)
         self.failures = 0 if solutions else self.failures + 1
         return solutions
 

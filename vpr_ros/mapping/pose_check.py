@@ -10,7 +10,7 @@ from vpr_ros.common.camera import View
 from vpr_ros.common.geometry import deviations
 from vpr_ros.maps.points import PoseCheck
 from vpr_ros.verification.landmarks import Landmarks
-from vpr_ros.verification.pose_solver import Query, search
+from vpr_ros.verification.pose_solver import UPRIGHT, Query, search
 
 # The images contradict a pose that is further off than all of these, in position or in rotation:
 USUAL_TIMES = 6  # times the median of the map
@@ -27,7 +27,7 @@ class Disagreement(NamedTuple):
 
 def disagreement(view: View, neighbours: Sequence[Landmarks]) -> Disagreement:
     """If several poses verify, as beside a wrong neighbour, the nearest counts."""
-    solutions = search(Query(view.image, view.calibration), neighbours, thorough=False)
+    solutions = search(Query(view.image, view.calibration), neighbours, UPRIGHT)
     if not any(solution.is_strong for solution in solutions):
         return Disagreement(np.full(2, np.nan), np.full(2, np.nan))
     nearest = min(solutions, key=lambda solution: solution.pose.travel(view.pose))

@@ -51,8 +51,9 @@ class Attempt(NamedTuple):
 
 
 # The cheapest attempt gives up early, as a better first pose is only a few milliseconds away.
-QUICK_ATTEMPTS = (Attempt(6, first_level=1, matches=20, share=0.35), Attempt(6))
-THOROUGH_ATTEMPTS = (*QUICK_ATTEMPTS, Attempt(12), Attempt(12, roll=35), Attempt(12, roll=-35))
+QUICK = (Attempt(6, first_level=1, matches=20, share=0.35),)
+UPRIGHT = (*QUICK, Attempt(6))
+THOROUGH = (*UPRIGHT, Attempt(12), Attempt(12, roll=35), Attempt(12, roll=-35))
 
 
 class Query(NamedTuple):
@@ -77,12 +78,14 @@ class Pool(NamedTuple):
         return np.bincount(self.owner, minlength=len(self.places))
 
 
-def search(query: Query, places: Sequence[Landmarks], thorough: bool = True) -> list[Solution]:
+def search(
+    query: Query, places: Sequence[Landmarks], attempts: Sequence[Attempt] = THOROUGH
+) -> list[Solution]:
     """Each pose that verifies, the best first. `places` come in the order in which to try them."""
     if not places:
         return []
     corners, best = Corners(query.image), list[Solution]()
-    for attempt in THOROUGH_ATTEMPTS if thorough else QUICK_ATTEMPTS:
+    for attempt in attempts:
         described = corners.describe(attempt.first_level, attempt.roll)
         found = _solve(query, _pool(query, described, places[: attempt.places]), attempt.matches)
         if found and (not best or found[0].strength > best[0].strength):
