@@ -23,6 +23,8 @@ from vpr_ros.maps.map import Map
 from vpr_ros.matching.base import MatchSettings
 from vpr_ros.sources.export import write_folder
 from vpr_ros.sources.frames import Source
+from vpr_ros.sources.opening import open_source
+from vpr_ros.sources.options import SourceOptions
 from vpr_ros.sources.street import CAMERA, Street
 from vpr_ros.techniques.registry import recipe
 
@@ -103,6 +105,28 @@ def test_another_lens_on_another_mounting(localizer, street, lens):
     camera = Camera(lens, tuple((base.inverse() @ optical).values()))
     match = localizer.localize(through(lens, street.view(10.3, 0.5), turn), camera=camera)
     assert match.metric and match.estimate.pose.travel(base) < 0.05
+
+
+def posed(data, site, part):
+    folder = data / "posed" / site
+    files = {"poses": str(folder / f"{part}.csv"), "camera": str(folder / "camera.yaml")}
+    return list(open_source(folder / part, SourceOptions(**files)).frames)
+
+
+def test_another_lens_that_passes_for_the_maps_misleads_nobody(data, tmp_path, caplog):
+    source = Source("room", posed(data, "flight_room", "map"), frame_id="map")
+    localizer = Localizer(build_map(source, tmp_path / "map", recipe("light")))
+    for frame in posed(data, "flight_room", "query"):
+        if found := localizer.localize(frame.load()[60:420, 94:658]).estimate:
+            assert found.pose.separation(frame.pose)[0] < 4 * deviations(found.covariance)[0]
+    assert caplog.text.count("do not fit the camera's calibration") == 1
+
+
+def test_a_real_room_that_is_in_the_map_twice_gives_no_metric_pose(data, tmp_path):
+    room = posed(data, "kitchen", "map")
+    twin = [replace(frame, pose=Pose.planar(30, 0, 0) @ frame.pose) for frame in room]
+    map = build_map(Source("rooms", room + twin, frame_id="map"), tmp_path / "map", recipe("light"))
+    assert not any(match.metric for _, match in Localizer(map).run(posed(data, "kitchen", "query")))
 
 
 def test_a_camera_that_is_rolled(localizer, street):

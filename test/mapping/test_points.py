@@ -56,6 +56,14 @@ def test_a_wrong_pose_is_named_and_misleads_nobody(offset, street, tmp_path):
     assert_metric(match, 6 * STEP)
 
 
+@pytest.mark.parametrize(("wrong", "named"), [((8, 9, 10), [8, 9, 10]), (range(10, 20), [9, 10])])
+def test_wrong_poses_in_a_row_do_not_vouch_for_each_other(wrong, named, street, tmp_path):
+    frames = calibrated(street, 20)
+    for place in wrong:
+        frames[place] = replace(frames[place], pose=Pose.planar(0, 5, 0) @ frames[place].pose)
+    assert light(frames, tmp_path).points.contradicted() == named
+
+
 def test_poses_from_a_laser_localiser_give_poses_as_good_with_a_true_covariance(street, tmp_path):
     rng, noise = np.random.default_rng(0), np.array([0.04, 0.04, 0, 0.004, 0.004, 0.012])
     frames = [replace(f, pose=f.pose.moved(rng.normal(0, noise))) for f in calibrated(street, 20)]

@@ -92,6 +92,7 @@ def test_a_file_as_people_save_it(spelling, tmp_path):
         ("510.", ".nan", "camera_matrix must be a list of 9"),
         ("[500,", "[4.2,", "no focal length in pixels"),
         ("321.5,\n         0, 510., 238, 0, 0,", "0, 0, 510, 0, 321.5, 238,", "row by row"),
+        ("distortion_coefficients", "dist_coeffs", "no distortion_coefficients"),
         ("plumb_bob", "omni", "unknown distortion model 'omni'"),
         ("plumb_bob", "equidistant", "has 4 coefficients, not 5"),
         ("data: [-0.2", "data: -0.2: [", "not valid YAML"),
@@ -131,7 +132,11 @@ def test_a_rectified_topic_sees_each_point_where_opencv_has_moved_it():
 
 @pytest.mark.parametrize(
     ("topic", "kind", "is_raw"),
-    [("/direct/image", "auto", True), ("/image", "rectified", False), ("/image_rect", "raw", True)],
+    [
+        ("/direct/rectangle", "auto", True),
+        ("/image", "rectified", False),
+        ("/image_rect", "raw", True),
+    ],
 )
 def test_which_images_are_rectified(topic, kind, is_raw):
     source = cameras(topic, image_kind=kind)
@@ -163,6 +168,13 @@ def test_a_frame_in_body_axes_or_in_optical_ones_gives_the_same_mounting(frame):
     given = given_camera(SourceOptions(mounting="-0.3, 0.1, 0.5, 0.05, 0.5, 3"))
     for camera in (source.at(frame, 0, (640, 480)), given):
         assert camera.in_base.travel(optical) < 1e-5
+
+
+@pytest.mark.parametrize("angles", [(0, -0.96, 0), (np.pi, 0.1, 0), (np.pi / 2, -0.17, 1)])
+def test_optical_axes_that_look_up_or_are_rolled_stay_optical(angles):
+    optical = Pose(np.ones(3), Rotation.from_euler("xyz", angles)) @ Camera().in_base
+    camera = cameras(links={"camera": optical}).at("camera", 0, (640, 480))
+    assert camera.in_base.travel(optical) < 1e-5
 
 
 @pytest.mark.parametrize(

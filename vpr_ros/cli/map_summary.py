@@ -54,12 +54,16 @@ def _geometry(map: Map) -> Iterator[str]:
         if any(recording.poses for recording in map.database.recordings()):
             yield "poses will be coarse; `vpr map calibrate` gives the map a calibration"
         return
+    posed = sum(recording.poses for recording in map.database.recordings())
+    if not map.pending and (missing := posed - len(points.places)):
+        yield f"{missing} posed places have no calibration; `vpr map calibrate` gives them one"
     usable = points.are_usable(points.places)
     yield f"points: {points.counts[usable].sum()}, in {usable.sum()} of {len(map)} places"
     if usable.mean() < FEW_WITH_POINTS:
         yield (
             "warning: most places have no points, and give coarse poses. Either the camera hardly "
-            "moved, or the calibration, the mounting or the poses do not fit the images"
+            "moved, or the calibration, the mounting or the poses do not fit the images, "
+            "as when poses are in optical axes"
         )
     if len(errors := points.errors_around(0, len(map))):
         metres, radians = np.median(errors, axis=0)

@@ -6,11 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
-import scipy  # which loads its parts when they are first used
 
 from vpr_ros.common.arrays import Array
+
+if TYPE_CHECKING:
+    from scipy.spatial.transform import Rotation
 
 SECOND = 1_000_000_000  # stamps are integer nanoseconds
 METRES_PER_RADIAN = 1.0  # how much travel a turn on the spot counts as
@@ -22,6 +25,13 @@ def nanoseconds(text: str) -> int:
     while time > 10**11:
         time /= 1000
     return int(time * SECOND)
+
+
+def rotations() -> type[Rotation]:
+    """SciPy's class. It is slow to import, and `vpr --help` has no need of it."""
+    from scipy.spatial.transform import Rotation
+
+    return Rotation
 
 
 def is_odometry_frame(frame_id: str) -> bool:
@@ -44,21 +54,19 @@ def deviations(covariance: Array) -> tuple[float, float]:
 @dataclass(frozen=True, eq=False)
 class Pose:
     position: Array
-    rotation: scipy.spatial.transform.Rotation
+    rotation: Rotation
 
     @staticmethod
     def of(values: Sequence[float] | Array) -> Pose:
         """From x, y, z, qx, qy, qz, qw."""
         return Pose(
             np.array(values[:3], float),
-            scipy.spatial.transform.Rotation.from_quat(np.array(values[3:], float)),
+            rotations().from_quat(np.array(values[3:], float)),
         )
 
     @staticmethod
     def planar(x: float, y: float, yaw: float) -> Pose:
-        return Pose(
-            np.array([x, y, 0.0]), scipy.spatial.transform.Rotation.from_rotvec([0, 0, yaw])
-        )
+        return Pose(np.array([x, y, 0.0]), rotations().from_rotvec([0, 0, yaw]))
 
     def values(self) -> list[float]:
         return [*self.position.tolist(), *self.rotation.as_quat().tolist()]
@@ -93,7 +101,7 @@ class Pose:
     def moved(self, offset: Array) -> Pose:
         return Pose(
             self.position + offset[:3],
-            scipy.spatial.transform.Rotation.from_rotvec(offset[3:]) * self.rotation,
+            rotations().from_rotvec(offset[3:]) * self.rotation,
         )
 
     def separation(self, other: Pose) -> tuple[float, float]:

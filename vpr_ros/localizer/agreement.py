@@ -6,40 +6,60 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vpr_ros.common.geometry import Pose
+from vpr_ros.common.geometry import Pose, is_odometry_frame
 from vpr_ros.maps.map import Map
 from vpr_ros.matching.base import NEAR, Decision
-from vpr_ros.matching.route import NONE, Route
+from vpr_ros.matching.route import Route
 from vpr_ros.verification.solution import Solution
 
 GEOMETRY_CONFIDENCE = 0.99  # of a strong pose with no rival
 GEOMETRY_SCORE = float(np.log(GEOMETRY_CONFIDENCE / (1 - GEOMETRY_CONFIDENCE)))
 BY_GEOMETRY = "geometry"  # the technique of a match that the track did not have
 
+Location = list[Solution]  # that about agree, the best first
+
 
 class Agreement(NamedTuple):
     decision: Decision
-    solutions: list[Solution]  # of the one location that the decision rests on; empty if coarse
+    solutions: Location  # that the decision rests on; empty if coarse
 
 
-def agree(map: Map, route: Route, decision: Decision, solutions: Sequence[Solution]) -> Agreement:
-    """`solutions` come best first. A lone strong location decides. Else the track does."""
+def agree(
+    map: Map,
+    route: Route,
+    decision: Decision,
+    solutions: Sequence[Solution],
+    recent: Solution | None,
+) -> Agreement:
+    """`solutions` come best first. `recent` is the last pose, if it is only a few frames old."""
     locations = _by_location(solutions)
+    if len(locations) > 1 and recent:
+        locations = _continuing(locations, recent)
     if len(locations) == 1 and locations[0][0].is_strong:
         return Agreement(_decided_by(route, decision, locations[0][0]), locations[0])
     if not decision.accepted:
         return Agreement(decision, [])
-
-    on_track = [each for each in locations if _is_on_track(map, route, decision.place, each[0])]
-    rivals = [each[0] for each in locations if not on_track or each is not on_track[0]]
-    if any(_is_twin(map, route, decision.place, rival) for rival in rivals):
-        confidence = min(decision.confidence, 1 / max(len(locations), 2))
+    if _are_twins(locations):
+        confidence = min(decision.confidence, 1 / len(locations))
         return Agreement(replace(decision, accepted=False, confidence=confidence), [])
-    return Agreement(decision, on_track[0] if len(on_track) == 1 else [])
+    on_track = (each for each in locations if _is_on_track(map, route, decision.place, each[0]))
+    return Agreement(decision, next((each for each in on_track if each[0].is_verified), []))
 
 
-def _by_location(solutions: Sequence[Solution]) -> list[list[Solution]]:
-    locations: list[list[Solution]] = []
+def _continuing(locations: list[Location], recent: Solution) -> list[Location]:
+    """The one that the robot has just been near, or else all."""
+    near = [each for each in locations if recent.is_same_location(each[0])]
+    return near if len(near) == 1 else locations
+
+
+def _are_twins(locations: list[Location]) -> bool:
+    """Two poses in a frame that does not drift. What fools geometry fools the track too."""
+    frames = [each[0].place.frame_id for each in locations]
+    return any(frames.count(frame) > 1 and not is_odometry_frame(frame) for frame in frames)
+
+
+def _by_location(solutions: Sequence[Solution]) -> list[Location]:
+    locations: list[Location] = []
     for solution in solutions:
         same = next((each for each in locations if each[0].is_same_location(solution)), None)
         if same:
@@ -76,14 +96,6 @@ def _is_on_track(map: Map, route: Route, place: int, solution: Solution) -> bool
         return False
     metres, _ = Pose.of(matched.pose).separation(Pose.of(solution.place.pose))
     return metres <= NEAR * np.nan_to_num(route.spacing)
-
-
-def _is_twin(map: Map, route: Route, place: int, rival: Solution) -> bool:
-    """The track takes a look-alike for a second pass by one location, so it cannot part the two."""
-    revisits = route.revisits[route.waypoint_of(place)]
-    twins = route.middle_place[revisits[revisits != NONE]]
-    looks_alike = any(_steps_between(route, int(twin), rival.place.id) <= NEAR for twin in twins)
-    return looks_alike and map.place(place).shares_frame_with(rival.place)
 
 
 def _steps_between(route: Route, place: int, other: int) -> int:

@@ -73,7 +73,9 @@ class Pipeline:
     def _with_pose(self, tracked: Decision, verified: Verified, sight: Sight) -> Match:
         if not self.map:
             return Match(**vars(tracked))
-        decision, solutions = agree(self.map, self.route, tracked, verified.solutions)
+        decision, solutions = agree(
+            self.map, self.route, tracked, verified.solutions, verified.recent
+        )
         if self.geometry and solutions:
             self.geometry.use(solutions[0])
             if decision.technique == BY_GEOMETRY:

@@ -23,7 +23,7 @@ BACKWARDS, FORWARDS = -1, 1
 # The map's own error comes from the checks of the places that were recorded around a place.
 CHECKS_REACH = 10
 # A query is further from the map's views than they are from each other, and its error is larger.
-MAP_ERROR_FACTOR = 3
+MAP_ERROR_FACTOR = 2
 UNCHECKED_ERROR = (0.05, np.radians(1))  # metres and radians, as of a laser localiser
 
 

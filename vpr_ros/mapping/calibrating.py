@@ -18,6 +18,8 @@ from vpr_ros.settings import cores
 
 def calibrate_map(path: str | Path, camera: Camera, recording: int | None = None) -> Map:
     """For one recording or for all. What `camera` leaves open stays. Descriptors stay too."""
+    if camera.uncalibrated:
+        raise VprError(f"{camera.file} has a camera matrix of zeros, so it is no calibration")
     if not (camera.calibration or camera.mounting):
         raise VprError("give a calibration with --camera, a mounting with --mounting, or both")
     map = Map(path)

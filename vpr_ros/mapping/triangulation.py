@@ -29,17 +29,17 @@ METRES_PER_RADIAN = 2.0  # a localiser that is off by a degree is off by some 3.
 MIN_GIVE = 1e-5  # radians
 
 
-class Keyframe(NamedTuple):
+class DescribedView(NamedTuple):
     view: View
     keypoints: keypoints.Keypoints
     rays: Array  # (N, 3) of the keypoints
 
     @staticmethod
-    def of(view: View) -> "Keyframe":
+    def of(view: View) -> "DescribedView":
         pixels, descriptors = keypoints.Corners(view.image).describe()
         rays = view.calibration.rays(pixels)
         kept = view.calibration.sees(rays)
-        return Keyframe(view, keypoints.Keypoints(pixels[kept], descriptors[kept]), rays[kept])
+        return DescribedView(view, keypoints.Keypoints(pixels[kept], descriptors[kept]), rays[kept])
 
 
 class Depths(NamedTuple):
@@ -49,13 +49,18 @@ class Depths(NamedTuple):
     sightings: Array  # (N,) how many neighbours agree on it
 
 
-def triangulate(own: Keyframe, neighbours: Sequence[Keyframe], camera: int) -> PlacePoints:
+NO_DEPTHS = Depths(np.zeros(0, int), np.zeros(0), np.zeros(0), np.zeros(0, int))
+
+
+def triangulate(
+    own: DescribedView, neighbours: Sequence[DescribedView], camera: int
+) -> PlacePoints:
     """With no baseline, or with poses that the images do not fit, there are no points."""
-    poses = [keyframe.view.pose for keyframe in (own, *neighbours)]
+    poses = [each.view.pose for each in (own, *neighbours)]
     bundle = Bundle(poses, own.view.calibration.pixels_per_radian)
-    depths = _depths(own, neighbours, bundle) if neighbours else None
-    kept = _best(own, depths) if depths else np.zeros(0, int)
-    point, distance, uncertainty, _ = depths or Depths(kept, kept, kept, kept)
+    depths = _depths(own, neighbours, bundle) if neighbours else NO_DEPTHS
+    kept = _best(own, depths)
+    point, distance, uncertainty, _ = depths
     return PlacePoints(
         camera=camera,
         pose=bundle.pose(0),
@@ -66,12 +71,12 @@ def triangulate(own: Keyframe, neighbours: Sequence[Keyframe], camera: int) -> P
     )
 
 
-def _depths(own: Keyframe, neighbours: Sequence[Keyframe], bundle: Bundle) -> Depths | None:
+def _depths(own: DescribedView, neighbours: Sequence[DescribedView], bundle: Bundle) -> Depths:
     matched = _matched(own, neighbours)
     inverse_distance, _, errors = bundle.triangulate(matched)
     plausible = (errors < GIVEN_PIXELS) & (inverse_distance > 0)
     if plausible.sum() < MIN_POINTS:
-        return None
+        return NO_DEPTHS
     radians = max(GIVE * float(np.median(errors[plausible])) / bundle.focal, MIN_GIVE)
     deviations = np.repeat([METRES_PER_RADIAN * radians, radians], 3)
     bundle.adjust(matched.where(plausible), deviations, MATCHED_WIDTHS)
@@ -79,12 +84,12 @@ def _depths(own: Keyframe, neighbours: Sequence[Keyframe], bundle: Bundle) -> De
 
     aligned = _aligned(own, neighbours, bundle, rough)
     if len(aligned.point) < MIN_POINTS:
-        return None
+        return NO_DEPTHS
     bundle.adjust(aligned, deviations, ALIGNED_WIDTHS)
     return _agreed(bundle, aligned, ALIGNED_PIXELS, ALIGNED_SIGMAS)
 
 
-def _matched(own: Keyframe, neighbours: Sequence[Keyframe]) -> Sightings:
+def _matched(own: DescribedView, neighbours: Sequence[DescribedView]) -> Sightings:
     found = []
     for neighbour in neighbours:
         ours, theirs = keypoints.match(own.keypoints.descriptors, neighbour.keypoints.descriptors)
@@ -93,7 +98,7 @@ def _matched(own: Keyframe, neighbours: Sequence[Keyframe]) -> Sightings:
 
 
 def _aligned(
-    own: Keyframe, neighbours: Sequence[Keyframe], bundle: Bundle, rough: Depths
+    own: DescribedView, neighbours: Sequence[DescribedView], bundle: Bundle, rough: Depths
 ) -> Sightings:
     """One match is enough to look for a point in all neighbours."""
     view = own.view._replace(pose=bundle.pose(0))
@@ -107,7 +112,7 @@ def _aligned(
     return _sightings(own, found)
 
 
-def _sightings(own: Keyframe, found: Sequence[tuple[Array, Array]]) -> Sightings:
+def _sightings(own: DescribedView, found: Sequence[tuple[Array, Array]]) -> Sightings:
     """`found` has for each neighbour some of our keypoints, and its own rays to them."""
     points, rays = zip(*found, strict=True)
     point = np.concatenate(points)
@@ -136,7 +141,7 @@ def _agreed(bundle: Bundle, sightings: Sightings, pixels: float, sigmas: float) 
     return Depths(point, distance, distance / np.sqrt(weight), group.sum(axis=1))
 
 
-def _best(own: Keyframe, depths: Depths) -> Array:
+def _best(own: DescribedView, depths: Depths) -> Array:
     """Indices: first the points that a second neighbour confirms, and among those the surest."""
     order = np.lexsort((depths.uncertainty, depths.sightings < 2))
     fits_float16 = depths.distance[order] < np.finfo(np.float16).max

@@ -114,14 +114,14 @@ class KeyframeNode(MapNode[KeyframeParameters]):
         if self.decoded:
             self.consider(self.decoded)
 
-    def hold(self, camera: Header, image: Array) -> None:
-        stamp = from_time(camera.stamp)
+    def hold(self, header: Header, image: Array) -> None:
+        stamp = from_time(header.stamp)
         if jumped_back(self.camera_stamp, stamp):
             self.odometry.forget()
             if self.watch:
                 self.watch.tf.transforms.moving.clear()
         self.camera_stamp = stamp
-        self.decoded = Decoded(camera, image, images.shrink(image, self.map.size))
+        self.decoded = Decoded(header, image, images.shrink(image, self.map.size))
         self.decoded_at = time.monotonic()
 
     def consider(self, frame: Decoded) -> None:
@@ -149,23 +149,23 @@ class KeyframeNode(MapNode[KeyframeParameters]):
         return expected and not arrived and waited < self.status.deadline
 
     def send(self, frame: Decoded, pose: Pose | None) -> None:
-        camera, original, image = frame
+        source, original, image = frame
         self.id = max(self.id + 1, time.time_ns())
         self.sent, self.busy, self.decoded = time.monotonic(), True, None
         self.keyframes += 1
-        header = Header(stamp=time_message(self.id), frame_id=camera.frame_id)
+        header = Header(stamp=time_message(self.id), frame_id=source.frame_id)
         if not (blank := images.is_blank(image)):
             self.raw.publish(image_message(image, header))
             if self.jpeg.get_subscription_count():
                 data = array.array("B", images.encode_jpeg(image, 95))
                 self.jpeg.publish(CompressedImage(header=header, format="jpeg", data=data))
-        motion = self.odometer.step(from_time(camera.stamp), pose)
-        info = Keyframe(id=header.stamp, camera=camera, restarted=motion.restarted, blank=blank)
+        motion = self.odometer.step(from_time(source.stamp), pose)
+        info = Keyframe(id=header.stamp, camera=source, restarted=motion.restarted, blank=blank)
         info.travel = math.nan if motion.travel is None else min(motion.travel, 1e9)
         info.heartbeat = self.params.heartbeat
         if self.watch and not blank:
             grey = images.grey_keyframe(original) if self.map.points else None
-            known = self.watch.at(camera, images.size(original))
+            known = self.watch.at(source, images.size(original))
             add_sight(info, known, grey, self.params.lossless)
         self.info.publish(info)
 

@@ -7,13 +7,12 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-import scipy
 import yaml
 
 from vpr_ros.common.arrays import Array
 from vpr_ros.common.calibration import IDENTITY, Calibration
 from vpr_ros.common.errors import VprError, blaming, one_line, unknown
-from vpr_ros.common.geometry import Pose
+from vpr_ros.common.geometry import Pose, rotations
 from vpr_ros.sources.messages import Message
 from vpr_ros.sources.tables import text_lines
 
@@ -48,6 +47,10 @@ def calibration_of(info: Message, rectified: bool) -> Calibration | None:
         raise VprError(f"{matrix[0, 0]:g} is no focal length in pixels for a width of {info.width}")
     if matrix[2, 0] or matrix[2, 1]:
         raise VprError("the camera's matrix must end in 0, 0, 1; list it row by row")
+    if not matrix[:2, 2].any():
+        raise VprError("the principal point is missing: the camera's matrix has 0, 0 for it")
+    if roi.x_offset + width > info.width or roi.y_offset + height > info.height:
+        raise VprError(f"the region of interest lies outside the {info.width}x{info.height} pixels")
     unbinned = Calibration(
         size=(width, height),
         focal=(float(matrix[0, 0]), float(matrix[1, 1])),
@@ -100,7 +103,7 @@ def _as_message(fields: dict[str, Any]) -> Message:
     def entry(name: str) -> Any:
         value = fields.get(FILE_KEYS[name], fields.get(name))
         value = value.get("data") if isinstance(value, dict) else value
-        if not value and name in ("width", "height", "k"):
+        if (not value and name in ("width", "height", "k")) or (value is None and name == "d"):
             raise VprError(f"it has no {FILE_KEYS[name]}, as a ROS calibration file does")
         return value or []
 
@@ -110,10 +113,15 @@ def _as_message(fields: dict[str, Any]) -> Message:
             raise VprError(f"{key or name} must be a whole number")
         return int(text)
 
+    header, model = fields.get("header"), fields.get("distortion_model") or _usual_model(entry("d"))
+    if fields.get("fisheye_model") == "1":  # as OpenCV's calibration sample writes it
+        model = FISHEYE_MODELS[0]
     roi = {name: whole(fields.get("roi", {}), name) for name in ROI_FIELDS}
     return SimpleNamespace(
-        header=SimpleNamespace(frame_id=""),
-        distortion_model=str(fields.get("distortion_model") or _usual_model(entry("d"))),
+        header=SimpleNamespace(
+            frame_id=str(header.get("frame_id", "")) if isinstance(header, dict) else ""
+        ),
+        distortion_model=str(model),
         roi=SimpleNamespace(**roi),
         **{name: whole(entry(name), name, FILE_KEYS[name]) for name in ("width", "height")},
         **{name: whole(fields, name) for name in ("binning_x", "binning_y")},
@@ -152,7 +160,7 @@ def _offset(info: Message, projection: Array, rectified: bool) -> tuple[float, .
     projection. Some drivers give it a frame of its own, which has the baseline already.
     """
     turn = _numbers(info, "r", 9).reshape(3, 3) if rectified else np.zeros((3, 3))
-    if turn.any() and abs(np.linalg.det(turn) - 1) > 0.05:
+    if turn.any() and not np.allclose(turn @ turn.T, np.eye(3) * np.linalg.det(turn), atol=0.01):
         raise VprError(f"{FILE_KEYS['r']} is not a rotation")
     frame_id = info.header.frame_id
     shift = np.zeros(3)
@@ -160,5 +168,5 @@ def _offset(info: Message, projection: Array, rectified: bool) -> tuple[float, .
         shift[:2] = -projection[:2, 3] / projection.diagonal()[:2]
     if not shift.any() and (not turn.any() or np.array_equal(turn, np.eye(3))):
         return IDENTITY
-    rotation = scipy.spatial.transform.Rotation.from_matrix(turn.T if turn.any() else np.eye(3))
+    rotation = rotations().from_matrix(turn.T if turn.any() else np.eye(3))
     return tuple(Pose(shift, rotation).values())

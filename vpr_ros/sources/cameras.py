@@ -1,16 +1,16 @@
 """The camera of each image: from what the user gives, else from CameraInfo and TF."""
 
+import logging
 import math
 import re
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 import numpy as np
-import scipy
 
 from vpr_ros.common.camera import OPTICAL_IN_BODY, Camera, misfit
 from vpr_ros.common.errors import VprError
-from vpr_ros.common.geometry import Pose
+from vpr_ros.common.geometry import Pose, rotations
 from vpr_ros.common.images import Size
 from vpr_ros.sources.camera_info import calibration_of, read_calibration
 from vpr_ros.sources.messages import Message
@@ -18,10 +18,12 @@ from vpr_ros.sources.options import CameraOptions, TfOptions
 from vpr_ros.sources.trajectory import MAX_GAP
 from vpr_ros.sources.transforms import Transforms
 
-RECTIFIED_TOPIC = re.compile(r"(?<![a-z])(rect|undistorted)")  # image_rect_color, but not direct
+RECTIFIED_TOPIC = re.compile(r"(?<![a-z])(?<!non_)(rect|rectified|undistorted)(?![a-z])")
 OPTICAL_FRAME = "vpr_camera_optical_frame"  # of the images that we publish with a mounting
 MOUNTING_DECIMALS = 6  # so that rounding in TF does not make a new camera for each place
-UPRIGHT_MARGIN = 0.1  # by which body axes must be more upright than optical ones, to be assumed
+MAX_ROLL_SINE, MIN_PITCH_COSINE = 0.2, 0.4  # of a camera in body axes: 12° and 66°
+
+log = logging.getLogger(__name__)
 
 
 def given_camera(options: CameraOptions, topic: str = "") -> Camera:
@@ -57,6 +59,7 @@ class Cameras:
         self.rectified, self.base_frame = _is_rectified(options, topic), tf.base_frame.lstrip("/")
         self.reported: Camera | None = None  # by the last CameraInfo
         self.frame_id = ""  # of that message
+        self.body_frames: set[str] = set()  # that the user has been told of
         self.info_fault = self.warning = ""
 
     def add_info(self, info: Message) -> None:
@@ -73,8 +76,12 @@ class Cameras:
             return self.given.mounting
         for frame in filter(None, (self.frame_id.lstrip("/"), frame_id.lstrip("/"))):
             if pose := self.transforms.lookup(self.base_frame, frame, stamp, overhang=MAX_GAP):
-                optical = pose if _has_optical_axes(frame, pose) else _optical(pose)
-                return _rounded(optical)
+                if not _has_body_axes(frame, pose):
+                    return _rounded(pose)
+                if frame not in self.body_frames:
+                    self.body_frames.add(frame)
+                    log.warning("'%s' is taken to have x along the view; else set mounting", frame)
+                return _rounded(_optical(pose))
         return None
 
     def at(self, frame_id: str, stamp: int, size: Size) -> Camera:
@@ -108,14 +115,20 @@ def _parse_mounting(text: str) -> tuple[float, ...]:
         raise VprError(f"mounting = '{text}': give six numbers, as x y z roll pitch yaw")
     if max(map(abs, values[3:])) > 2 * math.pi:
         raise VprError(f"mounting = '{text}': the angles are in radians, as in a URDF")
-    rotation = scipy.spatial.transform.Rotation.from_euler("xyz", values[3:])
+    rotation = rotations().from_euler("xyz", values[3:])
     return _rounded(_optical(Pose(np.array(values[:3]), rotation)))
 
 
-def _has_optical_axes(frame: str, in_base: Pose) -> bool:
-    """They should be, but many drivers name the camera's link. An image is rarely on its side."""
+def _has_body_axes(frame: str, in_base: Pose) -> bool:
+    """An image's frame should have optical axes, but many drivers name the camera's link.
+
+    Read as optical, such a frame would give an image that lies on its side and looks up.
+    """
     _, y_up, z_up = in_base.matrix[2]
-    return "optical" in frame or z_up < -y_up + UPRIGHT_MARGIN
+    is_level = abs(y_up) < MAX_ROLL_SINE
+    return (
+        "optical" not in frame and is_level and (z_up > MIN_PITCH_COSINE or frame.endswith("link"))
+    )
 
 
 def _optical(body: Pose) -> Pose:

@@ -23,7 +23,7 @@ class CameraOptions(Settings):
         "", description="The CameraInfo topic; empty takes the `camera_info` beside the images."
     )
     image_kind: Literal["auto", "raw", "rectified"] = Field(
-        "auto", description="auto takes the images of a topic with `rect` in its name as rectified."
+        "auto", description="auto is rectified for a topic such as image_rect, and else raw."
     )
 
 

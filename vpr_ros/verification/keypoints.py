@@ -38,6 +38,9 @@ class Keypoints(NamedTuple):
     pixels: Array  # (N, 2)
     descriptors: Array  # (N, 128) unit vectors
 
+    def where(self, kept: Array) -> "Keypoints":
+        return Keypoints(self.pixels[kept], self.descriptors[kept])
+
 
 class Matches(NamedTuple):
     first: Array  # (M,) indices

@@ -70,8 +70,14 @@ def ransac(pairs: Correspondences, focal: float, iterations: int) -> Consensus |
         return None
     rotation = Rotation.from_rotvec(-turn.ravel())
     pose = Pose(origin - rotation.apply(shift.ravel()), rotation)
-    errors = np.linalg.norm(unit(pose.to_local(pairs.points)) - pairs.rays, axis=1)
-    return Consensus(pose, focal * errors)
+    return Consensus(pose, pixel_errors(pose, pairs, focal))
+
+
+def pixel_errors(pose: Pose, pairs: Correspondences, focal: float) -> Array:
+    """(N,) between each ray and its point."""
+    return np.asarray(
+        focal * np.linalg.norm(unit(pose.to_local(pairs.points)) - pairs.rays, axis=1)
+    )
 
 
 def refine(start: Pose, pairs: Correspondences, depth_errors: Array, focal: float) -> Refined:

@@ -4,7 +4,7 @@ A first pose comes from matched descriptors, or from the last frame's points. Th
 the nearest places are aligned under that pose, which both verifies and refines it.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,22 +12,22 @@ import cv2
 import numpy as np
 
 from vpr_ros.common.arrays import Array
-from vpr_ros.common.calibration import Calibration
 from vpr_ros.common.camera import View
 from vpr_ros.common.geometry import Pose
-from vpr_ros.verification import grid, keypoints, pnp
+from vpr_ros.verification import grid, pnp
 from vpr_ros.verification.alignment import MAX_SHIFT, align
 from vpr_ros.verification.keypoints import Corners, Keypoints
 from vpr_ros.verification.landmarks import Landmarks
+from vpr_ros.verification.pool import Query, pooled_matches
 from vpr_ros.verification.solution import Solution
 
 POOLED_ITERATIONS = 500  # of RANSAC. They find a pose that a fifth of the matches support
 FEW_ITERATIONS = 100  # enough for a pose that two fifths support
 MIN_MATCHES = 10  # keypoints that agree on a first pose. Chance reaches 6 to 9
-MIN_PLACE_MATCHES = 3  # of those, for a place to take part in the alignment
 
-# Another pose is tried if some place has this share of the matches that the best place has.
-RIVAL_SHARE = 0.5
+MAX_RIVALS = 2
+RIVAL_KEYPOINTS, RIVAL_ITERATIONS = 40, 200  # of those that fit the best pose, and of RANSAC
+RIVAL_SHARE, MIN_RIVAL_MATCHES = 0.4, 8  # of those keypoints fit a rival too
 EXPLAINED_PIXELS = 4 * pnp.RANSAC_PIXELS  # a match that misses a pose by less is for no other
 
 MAX_ALIGNED_PLACES = 3
@@ -56,43 +56,26 @@ UPRIGHT = (*QUICK, Attempt(6))
 THOROUGH = (*UPRIGHT, Attempt(12), Attempt(12, roll=35), Attempt(12, roll=-35))
 
 
-class Query(NamedTuple):
-    image: Array  # 8-bit grey
-    calibration: Calibration
-
-
-class Pool(NamedTuple):
-    """The matches of a query's keypoints with several places."""
-
-    pairs: pnp.Correspondences
-    keypoint: Array  # (M,) of the query
-    owner: Array  # (M,) an index into `places`
-    places: list[Landmarks]
-
-    def where(self, kept: Array) -> "Pool":
-        pairs = pnp.Correspondences(self.pairs.points[kept], self.pairs.rays[kept])
-        return Pool(pairs, self.keypoint[kept], self.owner[kept], self.places)
-
-    def counts(self) -> Array:
-        """Of matches, for each of `places`."""
-        return np.bincount(self.owner, minlength=len(self.places))
+class Found(NamedTuple):
+    solution: Solution
+    keypoints: Keypoints  # of the query, whose matches gave the first pose
 
 
 def search(
     query: Query, places: Sequence[Landmarks], attempts: Sequence[Attempt] = THOROUGH
 ) -> list[Solution]:
-    """Each pose that verifies, the best first. `places` come in the order in which to try them."""
+    """The best pose that verifies, then its rivals. `places` come with the likeliest first."""
     if not places:
         return []
-    corners, best = Corners(query.image), list[Solution]()
+    corners, best = Corners(query.image), None
     for attempt in attempts:
         described = corners.describe(attempt.first_level, attempt.roll)
-        found = _solve(query, _pool(query, described, places[: attempt.places]), attempt.matches)
-        if found and (not best or found[0].strength > best[0].strength):
+        found = _solve(query, described, places[: attempt.places], attempt.matches)
+        if found and (not best or found.solution.strength > best.solution.strength):
             best = found
-        if best and best[0].is_strong and best[0].share >= attempt.share:
+        if best and best.solution.is_strong and best.solution.share >= attempt.share:
             break
-    return best
+    return [best.solution, *_rivals(query, best, places)] if best else []
 
 
 def follow(
@@ -117,42 +100,43 @@ def follow(
     return _verify(query, first.pose, same_frame)
 
 
-def _pool(query: Query, described: Keypoints, places: Sequence[Landmarks]) -> Pool:
-    rays = query.calibration.rays(described.pixels)
-    matches = [keypoints.match(place.descriptors, described.descriptors) for place in places]
-    points = [place.points[found.first] for place, found in zip(places, matches, strict=True)]
-    keypoint = np.concatenate([found.second for found in matches])
-    owner = np.repeat(np.arange(len(places)), [len(found.first) for found in matches])
-    pairs = pnp.Correspondences(np.concatenate(points), rays[keypoint])
-    return Pool(pairs, keypoint, owner, list(places)).where(query.calibration.sees(pairs.rays))
+def _solve(
+    query: Query, described: Keypoints, places: Sequence[Landmarks], matches: int
+) -> Found | None:
+    pool = pooled_matches(query, described, places)
+    first = pnp.ransac(pool.pairs, query.calibration.pixels_per_radian, POOLED_ITERATIONS)
+    if not first:
+        return None
+    inliers = pool.where(first.inliers)
+    chosen = np.unique(inliers.keypoint)
+    if len(chosen) < matches or not (solution := _verify(query, first.pose, inliers.supporters())):
+        return None
+    return Found(solution, described.where(chosen))
 
 
-def _solve(query: Query, pool: Pool, matches: int) -> list[Solution]:
-    found = (_verify(query, pose, places) for pose, places in _first_poses(query, pool, matches))
-    return sorted(filter(None, found), key=lambda solution: solution.strength, reverse=True)
-
-
-def _first_poses(query: Query, pool: Pool, matches: int) -> Iterator[tuple[Pose, list[Landmarks]]]:
-    """The pose that most matches support, then its rivals. Each has its supporting places."""
-    focal = query.calibration.pixels_per_radian
-    best = pnp.ransac(pool.pairs, focal, POOLED_ITERATIONS)
-    if not best:
-        return
-    inliers = pool.where(best.inliers)
-    if len(np.unique(inliers.keypoint)) < matches:
-        return
-    counts = inliers.counts()
-    leader = pool.places[counts.argmax()].place
-    supporters = [pool.places[index] for index in np.flatnonzero(counts >= MIN_PLACE_MATCHES)]
-    yield best.pose, [place for place in supporters if place.place.shares_frame_with(leader)]
-
-    unexplained = pool.where(best.errors > EXPLAINED_PIXELS)
-    needed = max(RIVAL_SHARE * counts.max(), MIN_MATCHES)
-    for index in np.flatnonzero(unexplained.counts() >= needed):
-        own = unexplained.where(unexplained.owner == index)
-        rival = pnp.ransac(own.pairs, focal, FEW_ITERATIONS)
-        if rival and rival.inliers.sum() >= needed:
-            yield rival.pose, [pool.places[index]]
+def _rivals(query: Query, found: Found, places: Sequence[Landmarks]) -> list[Solution]:
+    """Other poses that the same keypoints fit. Those are the good ones, so RANSAC does not miss."""
+    focal, size = query.calibration.pixels_per_radian, query.calibration.size
+    chosen = grid.spread(found.keypoints.pixels, size, RIVAL_KEYPOINTS)
+    pool = pooled_matches(query, found.keypoints.where(chosen), places)
+    needed, pose, rivals = (
+        max(RIVAL_SHARE * len(chosen), MIN_RIVAL_MATCHES),
+        found.solution.pose,
+        [],
+    )
+    for _ in range(MAX_RIVALS):
+        pool = pool.where(pnp.pixel_errors(pose, pool.pairs, focal) > EXPLAINED_PIXELS)
+        if not (rival := pnp.ransac(pool.pairs, focal, RIVAL_ITERATIONS)):
+            break
+        inliers, pose = pool.where(rival.inliers), rival.pose
+        if len(np.unique(inliers.keypoint)) < needed:
+            break
+        supporters = inliers.supporters()
+        unverified = Solution.unverified(
+            supporters[0].place, pose, inliers.pairs, query.calibration
+        )
+        rivals.append(_verify(query, pose, supporters) or unverified)
+    return rivals
 
 
 def _verify(query: Query, pose: Pose, places: Sequence[Landmarks]) -> Solution | None:

@@ -10,7 +10,7 @@ from vpr_ros.common.calibration import Calibration
 from vpr_ros.common.geometry import Pose, deviations
 from vpr_ros.maps.database import Place
 from vpr_ros.verification import grid
-from vpr_ros.verification.pnp import Refined
+from vpr_ros.verification.pnp import Correspondences, Refined
 
 # A verified pose may refine a match that the track has accepted. A strong one needs no track.
 # The share and the cells keep a small poster or a box, which can be moved, from placing it.
@@ -25,7 +25,7 @@ MAX_DEVIATION_SHARE = 0.02
 BIAS_PIXELS = 6.0
 
 # Two poses are the same location within this share of the distance to the scene, and this angle.
-SAME_SHARE_OF_DEPTH, SAME_RADIANS = 0.1, np.radians(10)
+SAME_SHARE_OF_DEPTH, SAME_RADIANS = 0.3, np.radians(20)
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,16 @@ class Solution:
     pixels: Array  # (N, 2) where the image has them
     sought: int  # points that should be in the image
     calibration: Calibration
+    doubt: Array | float = 0.0  # a covariance, for a calibration that has not proved itself yet
+
+    @staticmethod
+    def unverified(
+        place: Place, pose: Pose, pairs: Correspondences, calibration: Calibration
+    ) -> "Solution":
+        """From matched descriptors alone. It cannot be used, but it can make another doubtful."""
+        count, pixels = len(pairs.points), calibration.pixels(pairs.rays)
+        fit = Refined(pose, np.full((6, 6), np.inf), np.ones(count, bool), noise=np.inf)
+        return Solution(place, fit, pairs.points, pixels, count, calibration)
 
     @property
     def pose(self) -> Pose:
@@ -50,9 +60,8 @@ class Solution:
         The more are missing, the less the fit's own covariance is to be believed.
         """
         bias = BIAS_PIXELS * self.fit.noise**2 / self.calibration.pixels_per_radian
-        return np.asarray(
-            self.fit.covariance / self.share**2 + np.diag([0, 0, 0, 1, 1, 1]) * bias**2
-        )
+        turn = np.diag([0, 0, 0, 1, 1, 1]) * bias**2
+        return np.asarray(self.fit.covariance / self.share**2 + turn + self.doubt)
 
     @cached_property
     def cells(self) -> int:
@@ -82,9 +91,14 @@ class Solution:
         return len(self.points) >= enough and self.cells >= STRONG_CELLS and self.is_verified
 
     @property
+    def support(self) -> float:
+        """About how many cells the pose explains in full."""
+        return self.share * self.cells
+
+    @property
     def strength(self) -> tuple[bool, float]:
         """To sort by."""
-        return self.is_strong, self.share * self.cells
+        return self.is_strong, self.support
 
     def is_same_location(self, other: "Solution") -> bool:
         metres, radians = self.pose.separation(other.pose)
