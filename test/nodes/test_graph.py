@@ -12,7 +12,7 @@ from amcl import Amcl
 from geometry_msgs.msg import PoseWithCovarianceStamped
 from rcl_interfaces.srv import DescribeParameters
 from robot import Robot, header, localizing, running
-from sensor_msgs.msg import Image
+from sensor_msgs.msg import CameraInfo, Image
 from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
 
@@ -235,6 +235,7 @@ def test_the_reference_lists_every_topic_and_service(street_map, day, tmp_path):
     with running(specs) as robot:
         Amcl(robot, reports=["amcl_pose"])
         robot.wait(lambda: robot.count_subscribers("amcl_pose"))
+        robot.advertise(CameraInfo, "camera_info")  # which waits for our subscription
         robot.wait(lambda: robot.matches and len(robot.health) == len(specs))
         live = robot.get_topic_names_and_types() + robot.get_service_names_and_types()
     own = {

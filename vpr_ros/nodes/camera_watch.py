@@ -44,7 +44,7 @@ class CameraWatch:
             if self.subscription and not self.cameras.reported:
                 return True
         mounting = self.cameras.mounting(image.frame_id, from_time(image.stamp))
-        return not mounting and self.tf.has_static_publishers()
+        return not mounting and self.tf.awaits_static()
 
     def at(self, image: Header, size: Size) -> Camera:
         self._read()

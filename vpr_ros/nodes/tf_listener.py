@@ -31,13 +31,16 @@ class TfListener:
             self.topics = topics_around("tf", name, camera)
         self.chosen = len(self.topics) - 1  # the index of the topic in use
         self.static = [Transforms() for _ in self.topics]  # of each, in case it is chosen later
+        self.static_messages = 0
         self.subscriptions = [self._subscribe(index) for index in range(len(self.topics))]
 
     def has_publishers(self) -> bool:
         return any(self.node.count_publishers(tf.topic_name) for tf, _ in self.subscriptions)
 
-    def has_static_publishers(self) -> bool:
-        return any(self.node.count_publishers(tf.topic_name) for _, tf in self.subscriptions)
+    def awaits_static(self) -> bool:
+        """Whether some publisher of static transforms has not been heard yet."""
+        publishers = sum(self.node.count_publishers(tf.topic_name) for _, tf in self.subscriptions)
+        return self.static_messages < publishers
 
     @property
     def topic(self) -> str:
@@ -66,5 +69,6 @@ class TfListener:
             self.transforms.add(message, static=False)
 
     def _on_static(self, index: int, message: TFMessage) -> None:
+        self.static_messages += 1
         tree = self.transforms if index == self.chosen else self.static[index]
         tree.add(message, static=True)
