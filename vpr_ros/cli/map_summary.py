@@ -6,11 +6,14 @@ from collections.abc import Iterator
 import click
 import numpy as np
 
+from vpr_ros.common import images
+from vpr_ros.maps import mask
 from vpr_ros.maps.database import RecordingSummary
 from vpr_ros.maps.map import Map
 from vpr_ros.matching.route import Route
 
 MAX_NAMED = 50  # contradicted places
+MASK_CHARACTERS, MASK_SHADES = (32, 10), " .:+#"  # from visible to left out
 FEW_WITH_POINTS = 0.5  # of the calibrated places. With fewer, something is likely wrong
 
 
@@ -23,7 +26,7 @@ def describe(map: Map) -> None:
         click.echo(f"technique {name}: {built['origin']} {built['weights']}".rstrip())
     for recording in map.database.recordings():
         click.echo(f"recording {recording.id} ({recording.name}): {_contents(map, recording)}")
-    for line in _geometry(map):
+    for line in (*_mask(map), *_geometry(map)):
         click.echo(line)
     if not Route.of(map).ordered:
         click.echo("the places are in no order, so frames are matched one by one")
@@ -46,6 +49,16 @@ def _contents(map: Map, recording: RecordingSummary) -> str:
         position = "{:.2f} {:.2f} {:.2f}".format(*camera.in_base.position.round(2) + 0.0)
         parts.append(f"mounted at {position} m with yaw {round(math.degrees(math.atan2(y, x)))}°")
     return ", ".join(parts)
+
+
+def _mask(map: Map) -> Iterator[str]:
+    if not map.mask:
+        return
+    origin = "learned" if mask.given(map.database) is None else "given"
+    yield f"mask: {map.mask.masked.mean():.0%} of the pixels are left out ({origin})"
+    shares = images.resize(map.mask.masked.astype(np.float32), MASK_CHARACTERS).clip(0, 1)
+    for row in np.rint(shares * (len(MASK_SHADES) - 1)).astype(int):
+        yield f"  |{''.join(MASK_SHADES[shade] for shade in row)}|"
 
 
 def _geometry(map: Map) -> Iterator[str]:

@@ -4,12 +4,16 @@ from pathlib import Path
 from typing import Any
 
 import click
+import numpy as np
 
 from vpr_ros.cli import options
 from vpr_ros.cli.map_summary import describe
 from vpr_ros.cli.options import PATH, options_of
+from vpr_ros.common.errors import VprError, blaming
+from vpr_ros.common.files import atomically
 from vpr_ros.mapping.recording import check_label, check_place, set_label
 from vpr_ros.maps.database import Database
+from vpr_ros.maps.mask import encode
 from vpr_ros.maps.selection import open_finished
 from vpr_ros.maps.writing import opened_for_writing
 from vpr_ros.settings import Compute
@@ -79,6 +83,28 @@ def calibrate(path: Path, recording: int | None, **values: Any) -> None:
 
 @map.command()
 @click.argument("path", metavar="MAP", type=PATH)
+@click.argument("picture", type=PATH, required=False)
+@click.option("--learn", is_flag=True, help="Go back to the mask that the map learns by itself.")
+@options.configurable
+@options_of(Compute)
+def mask(path: Path, picture: Path | None, learn: bool, **values: Any) -> None:
+    """Leave out the pixels that are black in PICTURE, and describe all places again."""
+    from vpr_ros.common.masking import from_picture
+    from vpr_ros.mapping.build import mask_map
+    from vpr_ros.sources.folder import read_image
+
+    if bool(picture) == learn:
+        raise VprError("give either a picture or --learn")
+    masked = None
+    if picture:
+        pixels = read_image(picture)
+        with blaming(picture):
+            masked = from_picture(pixels)
+    describe(mask_map(path, masked, options.sections(values), Compute.pick(values)))
+
+
+@map.command()
+@click.argument("path", metavar="MAP", type=PATH)
 @click.argument("place", type=int)
 @click.argument("text")
 def label(path: Path, place: int, text: str) -> None:
@@ -91,9 +117,14 @@ def label(path: Path, place: int, text: str) -> None:
 
 @map.command()
 @click.argument("path", metavar="MAP", type=PATH)
-def info(path: Path) -> None:
+@click.option("--mask", "mask_file", type=PATH, help="Write the map's mask here, as a PNG.")
+def info(path: Path, mask_file: Path | None) -> None:
     """Check a map, and say what it holds."""
-    describe(open_finished(path))
+    describe(opened := open_finished(path))
+    if mask_file:
+        nothing = np.zeros(opened.image(0).shape[:2], bool)
+        with atomically(mask_file) as file:
+            file.write_bytes(encode(opened.mask.masked if opened.mask else nothing))
 
 
 @click.command()

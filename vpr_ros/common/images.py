@@ -9,6 +9,7 @@ from PIL import Image, ImageOps
 
 from vpr_ros.common.arrays import Array, unit
 from vpr_ros.common.errors import VprError
+from vpr_ros.common.levels import to_8_bits
 
 Size = tuple[int, int]  # width, height
 
@@ -16,6 +17,11 @@ MAX_PIXELS = 64_000_000
 KEYFRAME_SIDE = 640
 KEYFRAME_BYTES = 48_000
 BLANK_CONTRAST = 2.0  # grey levels
+# Detail is what a blur takes from a miniature of the image: some grey levels, or in a dim image a
+# share of its contrast. A bare wall has none, and a dead camera's clock 7%. A dark street has 20%.
+DETAIL_BLUR, DETAIL_LEVELS, DETAIL_OF_CONTRAST = 1.5, 1.5, 0.15
+MIN_DETAIL_SHARE = 0.12
+BORDER = 3  # pixels of the miniature, within which the blur is one-sided
 
 warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # MAX_PIXELS is stricter
 
@@ -75,14 +81,6 @@ def as_bgr(image: object) -> Array:
     return image if image.ndim == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2BGR)
 
 
-def to_8_bits(pixels: Array) -> Array:
-    """Reduce 16-bit pixels, of which a sensor may fill only the low 10, 12 or 14 bits."""
-    if pixels.dtype == np.uint8:
-        return pixels
-    bits = max(8, int(pixels.max()).bit_length())
-    return (pixels >> (bits + bits % 2 - 8)).astype(np.uint8)
-
-
 def encode_jpeg(image: Array, quality: int = 90) -> bytes:
     return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
 
@@ -139,18 +137,23 @@ def grey_keyframe(image: Array) -> Array:
 
 
 def is_blank(image: Array) -> bool:
-    """A covered lens, a tunnel or a burnt-out frame."""
-    return bool(_miniature(image).std() < BLANK_CONTRAST)
+    """A covered lens, a tunnel, a bare wall, or a dead camera that shows only a clock."""
+    pixels = _miniature(image)
+    if (contrast := pixels.std()) < BLANK_CONTRAST:
+        return True
+    detail = np.abs(pixels - cv2.GaussianBlur(pixels, (0, 0), DETAIL_BLUR))
+    has_detail = detail > min(DETAIL_LEVELS, DETAIL_OF_CONTRAST * contrast)
+    return bool(has_detail[BORDER:-BORDER, BORDER:-BORDER].mean() < MIN_DETAIL_SHARE)
 
 
 def thumbnail(image: Array) -> Array:
     """A unit vector whose dot product with another is the correlation of the two pictures."""
-    pixels = _miniature(image)
+    pixels = _miniature(image).ravel()
     return unit(pixels - pixels.mean())
 
 
 def _miniature(image: Array) -> Array:
-    return resize(grey(image), (56, 42)).ravel().astype(np.float32)
+    return resize(grey(image), (56, 42)).astype(np.float32)
 
 
 def random_view(image: Array, rng: np.random.Generator, reach: float) -> Array:

@@ -85,7 +85,7 @@ class Localizer:
     def score(self, image: Array, camera: Camera | None = None) -> Scored:
         """Describe the image and score it against the map. This is safe on several threads."""
         original = images.as_bgr(image)
-        image = images.shrink(original, self.map.size)
+        image = self.map.prepare(original)
         if images.is_blank(image):
             return Scored({})
         observed = {name: retriever.observe(image) for name, retriever in self.retrievers.items()}

@@ -11,6 +11,7 @@ from typing import Any, Protocol
 
 from vpr_ros.common.arrays import Array, Arrays
 from vpr_ros.localizer.agreement import BY_GEOMETRY, agree
+from vpr_ros.localizer.frozen import FrozenPicture
 from vpr_ros.localizer.geometry_stage import BLIND, GeometryStage, Sight, Verified, by_similarity
 from vpr_ros.localizer.match import Match
 from vpr_ros.localizer.positioning import coarse_estimate, metric_estimate
@@ -38,11 +39,13 @@ class Pipeline:
         """Without a `map`, as for score matrices from elsewhere, matches have no poses."""
         self.map, self.route = map, route
         self.matcher = create_matcher(route, techniques, settings)
+        self.picture = FrozenPicture(route.spacing)
         self.geometry = GeometryStage(map, route) if map and map.points else None
 
     def reset(self) -> None:
         """Forget the frames so far."""
         self.matcher.reset()
+        self.picture.reset()
         if self.geometry:
             self.geometry.reset()
 
@@ -51,7 +54,7 @@ class Pipeline:
             self.reset()
 
         scores = await stages.retrieve()
-        if not scores:
+        if not scores or self.picture.is_frozen(scores, motion.travel):
             return Match(**vars(self.matcher.skip(motion.travel)))
 
         candidates = self.matcher.propose(scores, motion.travel)

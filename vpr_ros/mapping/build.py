@@ -6,9 +6,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from vpr_ros.common.arrays import Array
 from vpr_ros.mapping.importing import import_source
 from vpr_ros.mapping.recording import create_map, require_free
-from vpr_ros.maps import arrays, locks
+from vpr_ros.maps import arrays, locks, mask
 from vpr_ros.maps.database import FILE, Database
 from vpr_ros.maps.manifest import read_manifest
 from vpr_ros.maps.map import Map
@@ -64,6 +65,19 @@ def update_map(
 ) -> Map:
     """Fit the techniques again, and describe every place."""
     with _indexing(path, sections, compute) as (database, indexer):
+        indexer.fit_all(database)
+    return Map(path)
+
+
+def mask_map(
+    path: str | Path,
+    masked: Array | None,
+    sections: Sections | None = None,
+    compute: Compute | None = None,
+) -> Map:
+    """Leave out the pixels `masked` (H, W) from now on, or with None those that the map learns."""
+    with _indexing(path, sections, compute) as (database, indexer):
+        mask.give(database, masked)
         indexer.fit_all(database)
     return Map(path)
 

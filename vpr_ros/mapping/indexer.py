@@ -6,16 +6,17 @@ from typing import Any
 import numpy as np
 import torch
 
-from vpr_ros.common import images
 from vpr_ros.common.arrays import Array, evenly
 from vpr_ros.common.errors import VprError
+from vpr_ros.common.masking import Mask, prepared
 from vpr_ros.common.parallel import ordered_map
 from vpr_ros.common.progress import progress
 from vpr_ros.mapping import publishing
 from vpr_ros.mapping.checkpoint import Checkpoint, Progress
+from vpr_ros.mapping.fixed_pixels import learn_mask
 from vpr_ros.mapping.points import add_points
 from vpr_ros.mapping.survey import survey
-from vpr_ros.maps import arrays, locks
+from vpr_ros.maps import arrays, locks, mask
 from vpr_ros.maps.database import Database
 from vpr_ros.maps.manifest import Built, Manifest, read_manifest
 from vpr_ros.maps.map import index_folder
@@ -41,6 +42,7 @@ class Indexer:
         self.techniques = {
             name: registry.create(name, recipe[name], self.per_worker) for name in recipe
         }
+        self.mask: Mask | None = None  # of the fit that is being written
         sizes = np.array([technique.size for technique in self.techniques.values()])
         self.size = int(sizes[:, 0].max()), int(sizes[:, 1].max())
 
@@ -52,6 +54,12 @@ class Indexer:
         done = checkpoint.load() or Progress(described=0, records={}, origins={})
         writer = arrays.ArrayWriter(database.folder / locks.BUILDING, done.records)
         extracted = {}
+        if not done.described:
+            given = mask.given(database)
+            writer.append(
+                mask.GROUP, mask.as_arrays(learn_mask(database) if given is None else given)
+            )
+        self.mask = mask.from_arrays(writer.load(mask.GROUP))
         if not done.described:
             extracted = self._fit(database, writer)
             done.origins.update({name: t.origin for name, t in self.techniques.items()})
@@ -76,6 +84,7 @@ class Indexer:
             published = Progress(manifest["places"], copy.deepcopy(manifest["arrays"]), origins={})
             done = checkpoint.load() or published
             writer = arrays.ArrayWriter(index_folder(database.folder, manifest), done.records)
+            self.mask = mask.from_arrays(writer.load(mask.GROUP))
             self._describe(database, writer, done, checkpoint, extracted={})
             self._derive(database, writer, first_new=manifest["places"])
             publishing.publish_appended(database, writer, len(database))
@@ -104,10 +113,11 @@ class Indexer:
         manifest = read_manifest(database)
         weights = [technique.weights for technique in self.techniques.values()]
         job = kind, manifest and manifest["history"], len(database), self.recipe, weights
-        return Checkpoint(database.folder / locks.BUILDING, str(job))
+        job_with_mask = job, database.get(mask.GIVEN)
+        return Checkpoint(database.folder / locks.BUILDING, str(job_with_mask))
 
     def _image(self, database: Database, place: int) -> Array:
-        return images.shrink(database.pixels(place), self.size)
+        return prepared(database.pixels(place), self.mask, self.size)
 
     def _fit(self, database: Database, writer: arrays.ArrayWriter) -> dict[int, Features]:
         """Fit each technique to a sample. Returns the sample's features, to be used again."""
@@ -174,5 +184,5 @@ class Indexer:
             for blocks in kind.derive(writer.load(name)):
                 writer.append(name, blocks)
             indexes.append(kind(writer.load(name), device))
-        writer.append("route", survey(database, indexes, known=writer.load("route")))
+        writer.append("route", survey(database, indexes, self.mask, known=writer.load("route")))
         add_points(database, writer, range(first_new, len(database)), self.per_worker.workers)

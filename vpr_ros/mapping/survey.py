@@ -11,6 +11,7 @@ import numpy as np
 from vpr_ros.common import images
 from vpr_ros.common.arrays import Array, Arrays, robust_zscore
 from vpr_ros.common.geometry import Pose
+from vpr_ros.common.masking import Mask
 from vpr_ros.common.parallel import ordered_map
 from vpr_ros.common.progress import progress
 from vpr_ros.maps.database import Database, Place
@@ -24,6 +25,7 @@ NEIGHBOURHOOD = 5  # waypoints along the route, within which a similar view is n
 
 MIN_PAIRS_FOR_ORDER = 8  # with fewer, a recording is taken to be in order, as most are
 USUAL_QUANTILE = 0.6  # of the z-scores between neighbours, from which their continuity is 1
+MIN_USUAL_Z = 0.1  # among a few places, a neighbour may well score the median
 
 # A revisit scores this share of what the waypoint's neighbours do, and this z-score at least.
 REVISIT_SHARE, MIN_REVISIT_Z = 0.6, 4
@@ -47,11 +49,13 @@ class Similarities(NamedTuple):
     rival_z: Array  # (N, MAX_REVISITS)
 
 
-def survey(database: Database, indexes: Sequence[Index], known: Arrays) -> Arrays:
+def survey(
+    database: Database, indexes: Sequence[Index], mask: Mask | None, known: Arrays
+) -> Arrays:
     """The rows to append to the `known` arrays of the route. See `Route.of`."""
     known_first_places = known.get("first_place", np.zeros(1, int))
     start_place, start = int(known_first_places[-1]), len(known_first_places) - 1  # and waypoint
-    new = NewWaypoints(*map(np.array, zip(*_waypoints(database, start_place), strict=True)))
+    new = NewWaypoints(*map(np.array, zip(*_waypoints(database, mask, start_place), strict=True)))
     first_place = np.concatenate([known_first_places[:-1], new.first_place, [len(database)]])
     similarities = _compare(indexes, first_place, start)
 
@@ -77,11 +81,15 @@ def survey(database: Database, indexes: Sequence[Index], known: Arrays) -> Array
     return rows
 
 
-def _waypoints(database: Database, start: int) -> Iterator[tuple[int, int, Array]]:
+def _waypoints(
+    database: Database, mask: Mask | None, start: int
+) -> Iterator[tuple[int, int, Array]]:
     """The fields of `NewWaypoints` for each, from the place `start` on. A stop is one waypoint."""
 
     def look(index: int) -> tuple[Place, Array]:
-        return database.places(index, index + 1)[0], images.thumbnail(database.pixels(index))
+        image = database.pixels(index)
+        picture = images.thumbnail(mask.apply(image) if mask else image)
+        return database.places(index, index + 1)[0], picture
 
     anchor: tuple[Place, Array] | None = None
     for place, picture in ordered_map(look, range(start, len(database)), cores()):
@@ -123,7 +131,7 @@ def _links(driven: Array, recording: Array, following: Array) -> tuple[Array, Ar
     for index in np.unique(recording):
         pairs = driven & (recording == index)
         if _is_in_order(following[pairs]):
-            usual = np.quantile(following[pairs], USUAL_QUANTILE)
+            usual = max(np.quantile(following[pairs], USUAL_QUANTILE), MIN_USUAL_Z)
             continuity[pairs] = (following[pairs] / usual).clip(0, 1)
         else:
             leads_on[pairs] = False

@@ -1,12 +1,15 @@
 """One revision of a map, opened for reading. It stays whole while a writer makes the next."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
 from vpr_ros.common.arrays import Array, Arrays
 from vpr_ros.common.camera import Camera
 from vpr_ros.common.errors import VprError, unknown
+from vpr_ros.common.masking import Mask, prepared
 from vpr_ros.maps import arrays
+from vpr_ros.maps import mask as stored_mask
 from vpr_ros.maps.database import Database, Place
 from vpr_ros.maps.manifest import Manifest, read_manifest
 from vpr_ros.maps.points import GROUP, StoredPoints
@@ -49,6 +52,15 @@ class Map:
 
     def arrays(self, group: str) -> Arrays:
         return self._arrays.get(group, {})
+
+    @cached_property
+    def mask(self) -> Mask | None:
+        """Of the pixels that show no place."""
+        return stored_mask.from_arrays(self.arrays(stored_mask.GROUP))
+
+    def prepare(self, image: Array) -> Array:
+        """From a camera's BGR image to the one that techniques describe."""
+        return prepared(image, self.mask, self.size)
 
     def select(self, names: list[str]) -> list[str]:
         """These techniques, or all."""

@@ -33,7 +33,7 @@ ODOMETRY_WAIT = 0.15  # seconds that a frame waits for the next sample; odometry
 class Decoded(NamedTuple):
     header: Header
     original: Array
-    shrunk: Array  # to what the techniques need
+    prepared: Array  # for the techniques
 
 
 class KeyframeNode(MapNode[KeyframeParameters]):
@@ -121,7 +121,7 @@ class KeyframeNode(MapNode[KeyframeParameters]):
             if self.watch:
                 self.watch.tf.transforms.moving.clear()
         self.camera_stamp = stamp
-        self.decoded = Decoded(header, image, images.shrink(image, self.map.size))
+        self.decoded = Decoded(header, image, self.map.prepare(image))
         self.decoded_at = time.monotonic()
 
     def consider(self, frame: Decoded) -> None:
@@ -136,7 +136,7 @@ class KeyframeNode(MapNode[KeyframeParameters]):
             self.send(frame, self.odometry.latest if arrived else None)
             return
         pose = self.odometry.at(stamp, now)
-        if self.params.every_frame or self.rule.admit(frame.shrunk, time.monotonic_ns(), pose):
+        if self.params.every_frame or self.rule.admit(frame.prepared, time.monotonic_ns(), pose):
             self.send(frame, pose)
 
     def is_odometry_worth_waiting_for(self, stamp: int, now: float) -> bool:

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from vpr_ros.common import images
 from vpr_ros.common.arrays import Array, top, zscore
 from vpr_ros.common.errors import VprError, one_line
 from vpr_ros.maps.map import Map
@@ -81,7 +80,7 @@ class RerankNode(MapNode[RerankParameters]):
 
         if not message.encoding:
             raise VprError("the request has neither an image nor local features")
-        image = images.shrink(decode_image(message), self.map.size)
+        image = self.map.prepare(decode_image(message))
         if not self.retriever:
             sections = read_sections(self.params.technique_config)
             self.retriever = Retriever(self.map, self.technique, self.params, sections)

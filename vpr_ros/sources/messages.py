@@ -11,6 +11,7 @@ from vpr_ros.common import images
 from vpr_ros.common.arrays import Array
 from vpr_ros.common.errors import VprError, unknown
 from vpr_ros.common.geometry import SECOND
+from vpr_ros.common.levels import to_8_bits
 
 Message = Any
 
@@ -124,7 +125,7 @@ def _raw(message: Message, encoding: str) -> Array:
         )
     packed = np.ascontiguousarray(data[: rows * step].reshape(rows, step)[:, :used])
     values = packed.view(f"{'>' if message.is_bigendian else '<'}u{size}")
-    pixels = images.to_8_bits(values.reshape(rows, width, channels))
+    pixels = to_8_bits(values.reshape(rows, width, channels))
     try:
         return pixels if conversion is None else cv2.cvtColor(pixels, conversion)
     except cv2.error:

@@ -11,6 +11,8 @@ from scipy.spatial import KDTree
 from vpr_ros.common.arrays import Array
 from vpr_ros.common.errors import VprError
 from vpr_ros.maps.database import FILE, Database
+from vpr_ros.maps.manifest import read_manifest
+from vpr_ros.maps.map import Map
 from vpr_ros.sources.folder import image_files
 from vpr_ros.sources.frames import Frame
 from vpr_ros.sources.geotagged import is_msls
@@ -80,7 +82,12 @@ def _read(path: Path) -> list[list[Example]]:
     """Groups of examples, each with coordinates of its own."""
     if (path / FILE).is_file():
         database = Database(path)
-        return [_route([partial(database.pixels, place) for place in range(len(database))])]
+        mask = Map(path).mask if read_manifest(database) else None
+
+        def load(place: int) -> Array:
+            return mask.apply(database.pixels(place)) if mask else database.pixels(place)
+
+        return [_route([partial(load, place) for place in range(len(database))])]
     if not path.is_dir() or is_msls(path) or image_files(path) or (path / "metadata.yaml").exists():
         source = open_source(path, spacing=Spacing())
         if source.frame_id == "utm":
