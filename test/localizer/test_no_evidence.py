@@ -53,3 +53,8 @@ def test_a_map_of_a_few_places_gives_numbers(places, step, street, tmp_path):
     map = build_map(street.drive(step * np.arange(places)), tmp_path / "map", recipe("light"))
     match = Localizer(map).localize(street.view(0.2))
     assert 0 <= match.confidence <= 1 and (Route.of(map).continuity >= 0).all()
+
+
+def test_driving_through_a_map_of_two_places_is_no_frozen_picture(street, tmp_path):
+    localizer = Localizer(build_map(street.drive([9, 10]), tmp_path / "map", recipe("light")))
+    assert all(localizer.localize(street.view(x), travel=1.0).place >= 0 for x in range(3, 10))

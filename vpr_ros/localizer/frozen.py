@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from vpr_ros.common.arrays import Array, Arrays, unit
+from vpr_ros.common.arrays import Array, Arrays
 
-# Of score vectors. Sensor noise, or a clock in the picture, leaves them more alike than this.
-SAME_PICTURE = 0.99
+# Of a score vector, over its spread. Sensor noise, or a clock in the picture, changes it less.
+MAX_CHANGE = 0.15
 # The travel after which a view must have changed: in metres, and in steps between the map's places.
 MIN_METRES, MIN_STEPS = 1.0, 1.5
 
@@ -27,12 +27,13 @@ class FrozenPicture:
             self.reset()
             return False
         shared = scores.keys() & self.first.keys()
-        if shared and all(_centred(scores[n]) @ self.first[n] > SAME_PICTURE for n in shared):
+        if shared and all(_is_same(scores[name], self.first[name]) for name in shared):
             self.travel += travel
         else:
-            self.first, self.travel = {name: _centred(s) for name, s in scores.items()}, 0.0
+            self.first, self.travel = scores, 0.0
         return self.travel > self.max_travel
 
 
-def _centred(scores: Array) -> Array:
-    return unit(scores - scores.mean())
+def _is_same(scores: Array, first: Array) -> bool:
+    """Not by correlation, which is near one for any two pictures on a map of a few places."""
+    return bool(np.linalg.norm(scores - first) <= MAX_CHANGE * np.linalg.norm(first - first.mean()))

@@ -54,13 +54,10 @@ class Indexer:
         done = checkpoint.load() or Progress(described=0, records={}, origins={})
         writer = arrays.ArrayWriter(database.folder / locks.BUILDING, done.records)
         extracted = {}
-        if not done.described:
-            given = mask.given(database)
-            writer.append(
-                mask.GROUP, mask.as_arrays(learn_mask(database) if given is None else given)
-            )
-        self.mask = mask.from_arrays(writer.load(mask.GROUP))
-        if not done.described:
+        if done.described:
+            self.mask = mask.from_arrays(writer.load(mask.GROUP))
+        else:
+            self._choose_mask(database, writer)
             extracted = self._fit(database, writer)
             done.origins.update({name: t.origin for name, t in self.techniques.items()})
         self._describe(database, writer, done, checkpoint, extracted)
@@ -115,6 +112,14 @@ class Indexer:
         job = kind, manifest and manifest["history"], len(database), self.recipe, weights
         job_with_mask = job, database.get(mask.GIVEN)
         return Checkpoint(database.folder / locks.BUILDING, str(job_with_mask))
+
+    def _choose_mask(self, database: Database, writer: arrays.ArrayWriter) -> None:
+        masked = mask.given(database)
+        if masked is None and not all(t.is_baseline for t in self.techniques.values()):
+            masked = learn_mask(database)
+        stored = mask.as_arrays(masked)
+        writer.append(mask.GROUP, stored)
+        self.mask = mask.from_arrays(stored)
 
     def _image(self, database: Database, place: int) -> Array:
         return prepared(database.pixels(place), self.mask, self.size)

@@ -26,6 +26,7 @@ class Technique(ABC, Generic[S]):
     samples: ClassVar[int] = 512  # the most images that `fit` is given
     heavy: ClassVar[bool] = True  # whether one frame is worth several threads
     runs_in_torch: ClassVar[bool] = True  # else torch's threads would only compete with its own
+    is_baseline = False  # as published. A map of such techniques alone learns no mask
     size: Size = (640, 480)  # a larger image would be of no use
     weights = ""  # a fingerprint of files that the map does not hold
     origin = "no weights"  # for `vpr map info`

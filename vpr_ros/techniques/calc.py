@@ -29,6 +29,7 @@ class CalcSettings(Settings):
 
 
 class Calc(Technique[CalcSettings]):
+    is_baseline = True
     Config = CalcSettings
     size = calc.SIZE
     heavy = False

@@ -57,6 +57,7 @@ def _two_by_two(cells: Array) -> Array:
 
 
 class Cohog(Technique[Settings]):
+    is_baseline = True
     similarity = "regions"
     samples = 0
     size = (SIDE, SIDE)

@@ -26,6 +26,7 @@ class Hog(Technique[HogSettings]):
 
     def __init__(self, settings: HogSettings, compute: Compute) -> None:
         super().__init__(settings, compute)
+        self.is_baseline = settings.published
         self.size, cell = ((512, 512), 16) if settings.published else ((128, 96), 8)
         self.hog = cv2.HOGDescriptor(self.size, (16, 16), (8, 8), (cell, cell), 9)
 

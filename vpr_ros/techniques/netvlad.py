@@ -25,6 +25,7 @@ class NetvladSettings(Settings):
 
 
 class Netvlad(Technique[NetvladSettings]):
+    is_baseline = True
     Config = NetvladSettings
     samples = 200
 

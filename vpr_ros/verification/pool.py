@@ -37,7 +37,8 @@ class Pool(NamedTuple):
         """The places with some of the matches, in the frame of the one with most."""
         counts = self.counts()
         leader = self.places[counts.argmax()].place
-        some = (self.places[index] for index in np.flatnonzero(counts >= MIN_PLACE_MATCHES))
+        is_enough = counts >= min(MIN_PLACE_MATCHES, counts.max())
+        some = (self.places[index] for index in np.flatnonzero(is_enough))
         return [each for each in some if each.place.shares_frame_with(leader)]
 
 

@@ -119,11 +119,8 @@ def _rivals(query: Query, found: Found, places: Sequence[Landmarks]) -> list[Sol
     focal, size = query.calibration.pixels_per_radian, query.calibration.size
     chosen = grid.spread(found.keypoints.pixels, size, RIVAL_KEYPOINTS)
     pool = pooled_matches(query, found.keypoints.where(chosen), places)
-    needed, pose, rivals = (
-        max(RIVAL_SHARE * len(chosen), MIN_RIVAL_MATCHES),
-        found.solution.pose,
-        [],
-    )
+    needed = max(RIVAL_SHARE * len(chosen), MIN_RIVAL_MATCHES)
+    pose, rivals = found.solution.pose, []
     for _ in range(MAX_RIVALS):
         pool = pool.where(pnp.pixel_errors(pose, pool.pairs, focal) > EXPLAINED_PIXELS)
         if not (rival := pnp.ransac(pool.pairs, focal, RIVAL_ITERATIONS)):
