@@ -19,7 +19,7 @@ from visualization_msgs.msg import MarkerArray
 from support import PLACES, ROOT, STEP, VPR, localize
 from vpr_ros.common.geometry import Pose
 from vpr_ros.localizer.seeding import DISCOVERY_TIME
-from vpr_ros.mapping.build import build_map
+from vpr_ros.mapping.build import build_map, mask_map
 from vpr_ros.nodes import graph, processes
 from vpr_ros.nodes.conversions import image_message
 from vpr_ros.sources.export import write_bag
@@ -72,6 +72,15 @@ def test_a_lossless_replay_with_odometry_gives_the_matches_of_the_command(
         robot.wait(lambda: len(robot.matches) >= len(expected["place"]))  # discovery may lag
     assert len(expected["place"]) == len(frames) / 2
     assert_same(robot.matches, expected)
+
+
+def test_the_graph_masks_frames_as_the_command_does(own_map, dusk, tmp_path):
+    masked = np.zeros((120, 160), bool)
+    masked[:, :50] = True
+    mask_map(own_map, masked)
+    with localizing(own_map) as robot:
+        matches = [robot.show(read_image(file)) for file in image_files(dusk)]
+    assert_same(matches, localize(own_map, dusk, tmp_path / "r.csv"))
 
 
 def test_vpr_run_is_the_graph_in_one_process(street_map, day_images):
