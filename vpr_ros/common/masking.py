@@ -50,9 +50,13 @@ def from_picture(picture: Array) -> Array:
     return np.asarray(masked)
 
 
+def without(mask: Mask | None, image: Array) -> Array:
+    return mask.apply(image) if mask else image
+
+
 def prepared(image: Array, mask: Mask | None, size: images.Size) -> Array:
     """As techniques get it."""
-    return images.shrink(mask.apply(image) if mask else image, size)
+    return images.shrink(without(mask, image), size)
 
 
 def _kept_rows_and_columns(regions: Array) -> tuple[Array, Array]:

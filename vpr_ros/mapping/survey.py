@@ -11,7 +11,7 @@ import numpy as np
 from vpr_ros.common import images
 from vpr_ros.common.arrays import Array, Arrays, robust_zscore
 from vpr_ros.common.geometry import Pose
-from vpr_ros.common.masking import Mask
+from vpr_ros.common.masking import Mask, without
 from vpr_ros.common.parallel import ordered_map
 from vpr_ros.common.progress import progress
 from vpr_ros.maps.database import Database, Place
@@ -87,8 +87,7 @@ def _waypoints(
     """The fields of `NewWaypoints` for each, from the place `start` on. A stop is one waypoint."""
 
     def look(index: int) -> tuple[Place, Array]:
-        image = database.pixels(index)
-        picture = images.thumbnail(mask.apply(image) if mask else image)
+        picture = images.thumbnail(without(mask, database.pixels(index)))
         return database.places(index, index + 1)[0], picture
 
     anchor: tuple[Place, Array] | None = None

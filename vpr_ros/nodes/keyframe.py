@@ -41,6 +41,7 @@ class KeyframeNode(MapNode[KeyframeParameters]):
 
     def __init__(self, executable: str, arguments: list[str]) -> None:
         super().__init__(executable, arguments)
+        given_camera(self.params)  # a mistake in it shows now, whatever the map
         self.rule, self.odometer = KeyframeRule(self.params), Odometer()
         self.status = Status()
         self.camera: Camera | None = None
@@ -64,7 +65,6 @@ class KeyframeNode(MapNode[KeyframeParameters]):
         self.every(0.1, self.on_tick)
 
     def load(self, map: Map) -> None:
-        given_camera(self.params)  # a mistake in it shows now, whatever the map
         if not self.watch and map.database.known_cameras():
             self.watch = CameraWatch(self, TfListener(self, Transforms(keep=HISTORY)))
 

@@ -10,6 +10,7 @@ from scipy.spatial import KDTree
 
 from vpr_ros.common.arrays import Array
 from vpr_ros.common.errors import VprError
+from vpr_ros.common.masking import without
 from vpr_ros.maps.database import FILE, Database
 from vpr_ros.maps.manifest import read_manifest
 from vpr_ros.maps.map import Map
@@ -85,7 +86,7 @@ def _read(path: Path) -> list[list[Example]]:
         mask = Map(path).mask if read_manifest(database) else None
 
         def load(place: int) -> Array:
-            return mask.apply(database.pixels(place)) if mask else database.pixels(place)
+            return without(mask, database.pixels(place))
 
         return [_route([partial(load, place) for place in range(len(database))])]
     if not path.is_dir() or is_msls(path) or image_files(path) or (path / "metadata.yaml").exists():
