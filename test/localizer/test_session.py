@@ -7,7 +7,7 @@ import pytest
 
 from support import PLACES
 from vpr_ros.common.errors import VprError
-from vpr_ros.localizer.deadlines import Deadlines
+from vpr_ros.localizer.deadlines import DISCOVERY, Deadlines
 from vpr_ros.localizer.remote import RERANK, Answer
 from vpr_ros.localizer.session import Session, SessionState
 from vpr_ros.mapping.build import extend_map
@@ -81,6 +81,19 @@ def test_a_match_waits_for_every_technique_and_for_the_service(graph):
     match = graph.reply()
     assert (match.place, match.techniques, match.reranked) == (10, ["sce", "hog"], True)
     assert match.estimate.pose.position[0] == pytest.approx(15, abs=0.5) and not graph.log
+
+
+def test_the_first_keyframe_waits_for_nodes_that_dds_has_yet_to_introduce(graph):
+    graph.session.begin()
+    assert not graph.start() and not graph.score("sce")
+    assert not graph.wait(DISCOVERY + DEADLINE - 0.1) and not graph.score("hog")
+    assert graph.reply().techniques == ["sce", "hog"] and not graph.log
+
+
+def test_after_the_first_match_the_deadline_is_the_usual_one(graph):
+    graph.session.begin()
+    assert graph.frame(10) and not graph.start()
+    assert graph.wait(DEADLINE + 0.1) and graph.log == ["hog", "sce"]
 
 
 def test_scores_may_come_before_their_keyframe_and_old_ones_do_not_count(graph):

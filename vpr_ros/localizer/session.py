@@ -1,7 +1,7 @@
 """A pipeline on a running robot: its map, its pause, and the keyframe that it is working on."""
 
 import math
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Iterable
 from enum import Enum
 from typing import Any
 
@@ -53,6 +53,12 @@ class Session:
         is_lost = self.lost or self.keyframes_have_stopped()
         return SessionState.LOST if is_lost else SessionState.TRACKING
 
+    def begin(self, absent: Iterable[str] = ()) -> None:
+        """The other nodes have been heard of, but for those that are `absent`."""
+        self.stages.deadlines.leave_out(absent)
+        self.stages.deadlines.begin_discovery()
+        self.ready = True
+
     def keyframes_have_stopped(self) -> bool:
         """Whether the camera or the keyframe node has died."""
         return not self.locating and self.clock() > self.next_keyframe_due
@@ -75,6 +81,8 @@ class Session:
     def advance(self) -> Match | None:
         """Call this whenever a stage may have answered or run out of time."""
         match = resume(self.locating) if self.locating else None
+        if match and match.techniques:
+            self.stages.deadlines.end_discovery()
         if match:
             self.locating, self.next_keyframe_due = None, self.clock() + self.next_within
             self.lost = not match.accepted and (self.lost or not match.tracking)

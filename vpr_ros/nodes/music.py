@@ -108,8 +108,7 @@ class MusicNode(VprNode[MusicParameters]):
             absent.append(RERANK)
         is_overdue = time.monotonic() - self.first_tick >= self.params.startup
         if self.restored and (is_overdue or not absent):
-            self.deadlines.leave_out(absent)
-            self.session.ready = True
+            self.session.begin(absent)
             self.announce()
             self.log_map()
 
