@@ -10,6 +10,7 @@ import yaml
 from click.testing import CliRunner
 
 from vpr_ros.cli.main import vpr as command
+from vpr_ros.common.consensus import Consensus
 from vpr_ros.common.geometry import Pose
 from vpr_ros.sources.camera_info import info_fields
 from vpr_ros.sources.street import CAMERA
@@ -58,6 +59,11 @@ def step(matcher, scores, travel=None):
         return matcher.skip(travel)
     matcher.propose(scores, travel)
     return matcher.decide()
+
+
+def agreeing(score):
+    """A consensus in which the distinctive patches have their usual share."""
+    return Consensus(score, score / 3)
 
 
 def assert_metric(match, x, y=0.0):

@@ -6,118 +6,160 @@
 import json
 import pickle
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 from episodes import Episode
 from matplotlib.figure import Figure
 from scipy.optimize import minimize
-from scipy.special import expit
+from scipy.special import expit, log_expit
 from sklearn.calibration import calibration_curve
 from tabulate import tabulate
 
 from vpr_ros.common.arrays import Array
+from vpr_ros.common.consensus import Consensus
 from vpr_ros.localizer.localizer import Scored
 from vpr_ros.localizer.pipeline import Pipeline
 from vpr_ros.matching.adaptive import calibration
+from vpr_ros.matching.adaptive.calibration import Mode, Regression, Regressions
 from vpr_ros.matching.adaptive.constants import RIGHT_RADIUS, SAFE_RADIUS
 from vpr_ros.matching.adaptive.matcher import Adaptive
 from vpr_ros.matching.base import MatchSettings
 from vpr_ros.sources.keyframes import Motion
 
-SETUPS = {  # techniques, and which weights they use
+SETUPS: dict[str, tuple[list[str], Mode]] = {  # techniques, and which regressions they use
     "default": (["sce", "hog"], "reranked"),
     "sce": (["sce"], "reranked"),
     "no rerank": (["sce", "hog"], "plain"),
     "sce, no rerank": (["sce"], "plain"),
     "light": (["hog"], "plain"),
 }
-# Their queries are all but copies of the map, which no camera delivers.
-COPIES = ["corridor/ref > ref", "gardens_point/night_right > night_right"]
-Run = dict[str, Array]  # columns, with a row for each frame that is not blank
+WEIGHT_DECAY = 1e-4
+BOOT_WEIGHT = 0.3  # a robot drives more often than it boots
+TWIN_WEIGHT = 0.5  # Corridor's two halves are so alike that they would decide all else
+COLUMNS = ("site", "kind", "drive", "features", "confirmed", "error", "on_map")
+
+Run = dict[str, Array]  # COLUMNS, with a row for each frame that is not blank
 
 
 def replay(episodes: list[Episode], setup: str) -> Run:
     (techniques, mode), rows = SETUPS[setup], []
-    for e in episodes:
-        pipeline = Pipeline(None, e.route, techniques, MatchSettings(rerank=mode == "reranked"))
+    settings = MatchSettings(rerank=mode == "reranked")
+    for episode, name, drive in ((e, *item) for e in episodes for item in e.drives.items()):
+        pipeline = Pipeline(None, episode.route, techniques, settings)
         assert isinstance(pipeline.matcher, Adaptive)
-        for scores, consensus, error in zip(e.scores, e.consensus, e.error, strict=True):
-            own = {name: scores[name] for name in techniques if scores}
-            place = pipeline.locate_now(Scored(own, consensus.take), Motion()).place
-            if scores:
-                assessed = pipeline.matcher.assessment
+        for image in drive:
+            scored = scored_image(episode, image, techniques)
+            place = pipeline.locate_now(scored, Motion()).place
+            if scored.scores:
+                assessed, error = pipeline.matcher.assessment, episode.error[image]
                 truth = error[place], error.min() <= 1
-                rows.append((e.set, e.kind, assessed.features, assessed.confirmed, *truth))
-    names = ("set", "kind", "features", "confirmed", "error", "on_map")
-    return dict(zip(names, map(np.array, zip(*rows, strict=True)), strict=True))
+                is_boot = len(drive) == 1 and episode.kind != "dock"
+                labels = episode.site, episode.kind + is_boot * ", boots", name
+                rows.append((*labels, assessed.features, assessed.confirmed, *truth))
+    run = dict(zip(COLUMNS, zip(*rows, strict=True), strict=True))
+    features = np.fromiter(run.pop("features"), object)
+    return {name: np.array(column) for name, column in run.items()} | {"features": features}
+
+
+def scored_image(episode: Episode, image: int, techniques: list[str]) -> Scored:
+    scores = {name: each for name, each in episode.scores[image].items() if name in techniques}
+    return Scored(scores, lambda places: Consensus(*episode.consensus[image][:, places]))
 
 
 def where(run: Run, chosen: Array) -> Run:
     return {name: column[chosen] for name, column in run.items()}
 
 
-def regress(features: Array, outcome: Array, weight: Array) -> calibration.Regression:
-    """Logistic regression with no negative slope, which scikit-learn does not offer."""
-    x, weight = np.column_stack([features, np.ones(len(features))]), weight / weight.sum()
+def regress(run: Run, groups: list[str], outcome: Array) -> Regressions:
+    """A product of logistic regressions with no negative slope, which no library offers."""
+    features = [[getattr(each, group) for each in run["features"]] for group in groups]
+    inputs = [np.column_stack([rows, np.ones(len(rows))]) for rows in features]
+    ends = np.cumsum([x.shape[1] for x in inputs])
+    is_slope = ~np.isin(np.arange(1, ends[-1] + 1), ends)
+    weight = frame_weights(run)
 
-    def loss(slopes: Array) -> tuple[float, Array]:
-        z, decay = x @ slopes, 1e-4 * np.append(slopes[:-1], 0)
-        value = weight @ np.logaddexp(0, np.where(outcome, -z, z)) + decay @ slopes
-        return value, x.T @ (weight * (expit(z) - outcome)) + 2 * decay
+    def loss(parameters: Array) -> tuple[float, Array]:
+        logits = [x @ own for x, own in zip(inputs, np.split(parameters, ends[:-1]), strict=True)]
+        log_yes = np.sum(log_expit(logits), axis=0).clip(max=-1e-12)
+        log_no = np.log(-np.expm1(log_yes))
+        by_log_yes = weight * np.where(outcome, -1, np.exp(log_yes - log_no))
+        gradient = [x.T @ (by_log_yes * expit(-z)) for x, z in zip(inputs, logits, strict=True)]
+        decay = WEIGHT_DECAY * parameters * is_slope
+        value = decay @ parameters - weight @ np.where(outcome, log_yes, log_no)
+        return value, np.concatenate(gradient) + 2 * decay
 
-    bounds = [(0, None)] * features.shape[1] + [(None, None)]
-    slopes = minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds).x.round(2).tolist()
-    return dict(zip([*calibration.Features._fields, "intercept"], slopes, strict=True))
+    bounds = [(0 if slope else None, None) for slope in is_slope]
+    best = minimize(loss, np.where(is_slope, 0.3, 0), jac=True, bounds=bounds).x.round(2)
 
+    def labelled(rows: list, parameters: Array) -> Regression:
+        return dict(zip([*rows[0]._fields, "intercept"], parameters.tolist(), strict=True))
 
-def fit(runs: list[Run]) -> calibration.Regressions:
-    run = {name: np.concatenate([run[name] for run in runs]) for name in runs[0]}
-    _, group, sizes = np.unique(run["kind"], return_inverse=True, return_counts=True)
-    weight = sizes[group] ** -0.5  # so that the longest route does not decide alone
-    weight[np.isin(run["kind"], COPIES)] *= 0.3
-    limits = {"right": RIGHT_RADIUS, "safe": SAFE_RADIUS}
-    return {
-        k: regress(run["features"], run["error"] <= limit, weight) for k, limit in limits.items()
-    }
-
-
-def judged(run: Run, mode: str, regressions: calibration.Regressions) -> Run:
-    pairs = zip(run["features"], run["confirmed"], strict=True)
-    right, _, accepted = np.array(
-        [calibration.verdict(calibration.Features(*s), c, mode, regressions) for s, c in pairs]
-    ).T
-    return run | {"confidence": expit(right), "accepted": accepted > 0}
+    return dict(zip(groups, map(labelled, features, np.split(best, ends[:-1])), strict=True))
 
 
-def rates(run: Run) -> list[float]:
-    """Recall, found and misled, as drives.py counts them."""
-    right, accepted = run["on_map"] & (run["error"] <= 2), run["accepted"]
-    on_map = max(run["on_map"].sum(), 1)
-    misled = (accepted & (run["error"] > 5)).sum() / max(accepted.sum(), 1)
-    return [right.sum() / on_map, (right & accepted).sum() / on_map, misled]
+def frame_weights(run: Run) -> Array:
+    """They sum to one. The longest route must not decide alone."""
+    labels = np.char.add(run["site"], run["kind"])
+    _, group, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    weight = sizes[group] ** -0.5
+    weight[np.char.endswith(run["kind"], "boots")] *= BOOT_WEIGHT
+    weight[(run["site"] == "corridor") & np.isinf(run["error"])] *= TWIN_WEIGHT
+    return weight / weight.sum()
+
+
+def fit(runs: list[Run]) -> Regressions:
+    run = {name: np.concatenate([run[name] for run in runs]) for name in COLUMNS}
+    is_safe = run["error"] <= SAFE_RADIUS
+    safe = where(run, is_safe)
+    peak = regress(safe, ["peak"], safe["error"] <= RIGHT_RADIUS)
+    return regress(run, ["track", "frame"], is_safe) | peak
+
+
+def judged(run: Run, mode: Mode, regressions: Regressions) -> Run:
+    verdicts = [
+        calibration.verdict(features, confirmed, mode, regressions=regressions)
+        for features, confirmed in zip(run["features"], run["confirmed"], strict=True)
+    ]
+    right, _, accepted = np.array(verdicts).T
+    return run | {"confidence": right, "accepted": accepted > 0}
+
+
+def outcomes(run: Run) -> tuple[float, str]:
+    """Found, and the accepted matches that are far off, as drives.py counts them."""
+    right, accepted = run["on_map"] & (run["error"] <= RIGHT_RADIUS), run["accepted"]
+    misleading = accepted & (run["error"] > SAFE_RADIUS)
+    found = (right & accepted).sum() / max(run["on_map"].sum(), 1)
+    return found, f"{misleading.sum()} of {len(accepted)}"
+
+
+def parts(runs: dict[str, Run], site: str) -> Iterator[tuple[str, str, Run]]:
+    """The frames of a site, by set-up and kind."""
+    for setup, run in runs.items():
+        own = where(run, run["site"] == site)
+        for kind in np.unique(own["kind"]):
+            yield setup, kind, where(own, own["kind"] == kind)
 
 
 def main(episodes: list[Episode]) -> None:
     axes = Figure(figsize=(4.5, 4.2), layout="tight").subplots()
-    weights, table = {}, []
+    regressions, table = {}, []
     for mode in calibration.MIN_SAFE:
         runs = {setup: replay(episodes, setup) for setup in SETUPS if SETUPS[setup][1] == mode}
-        weights[mode] = fit(list(runs.values()))
-        for left_out in sorted({episode.set for episode in episodes}):
-            others = fit([where(run, run["set"] != left_out) for run in runs.values()])
-            for setup, run in runs.items():
-                own = where(run, run["set"] == left_out)
-                fitted, held = judged(own, mode, weights[mode]), judged(own, mode, others)
-                for kind in dict.fromkeys(own["kind"]):
-                    inside, outside = (where(r, own["kind"] == kind) for r in (fitted, held))
-                    table.append([setup, left_out, kind, *rates(inside), *rates(outside)[1:]])
-                if setup == "default":
-                    curve = calibration_curve(held["error"] <= 2, held["confidence"], n_bins=10)
-                    axes.plot(*curve[::-1], "o-", label=left_out)
-    calibration.FILE.write_text(json.dumps(weights, indent=2) + "\n")
-    headers = ["setup", "set", "route", "recall", "found", "misled", "found, left out"]
-    print(tabulate(sorted(table), [*headers, "misled, left out"], "plain", ".3f"))
+        regressions[mode] = fit(list(runs.values()))
+        for site in sorted({episode.site for episode in episodes}):
+            without_site = fit([where(run, run["site"] != site) for run in runs.values()])
+            for setup, kind, own in parts(runs, site):
+                fitted, held = judged(own, mode, regressions[mode]), judged(own, mode, without_site)
+                table.append([setup, kind, site, *outcomes(fitted), *outcomes(held)])
+                if (setup, kind) == ("default", "two passes"):
+                    is_right = held["error"] <= RIGHT_RADIUS
+                    curve = calibration_curve(is_right, held["confidence"], n_bins=10)
+                    axes.plot(*curve[::-1], "o-", label=site)
+    calibration.FILE.write_text(json.dumps(regressions, indent=2) + "\n")
+    headers = ["setup", "kind", "site", "found", "far off", "found, left out", "far off, left out"]
+    print(tabulate(sorted(table), headers, "plain", ".3f"))
     axes.plot([0, 1], [0, 1], ":", color="grey")
     axes.set(xlabel="confidence", ylabel="share within 2 places")
     axes.legend(title="left out of the fit")

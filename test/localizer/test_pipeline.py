@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from support import PLACES, STEP
+from support import PLACES, STEP, agreeing
 from vpr_ros.localizer.localizer import Scored
 from vpr_ros.localizer.pipeline import Pipeline
 from vpr_ros.maps.map import Map
@@ -52,6 +52,6 @@ def test_the_odometry_reaches_the_matcher(pipeline):
 
 @pytest.mark.parametrize("rerank", [False, True])
 def test_the_consensus_counts_only_if_reranking_is_on(pipeline, rerank):
-    scored = view(10, peak=3, consensus=lambda places: np.where(places == 30, 0.5, 0.01))
+    scored = view(10, peak=3, consensus=lambda places: agreeing(np.where(places == 30, 0.5, 0.01)))
     match = pipeline(rerank=rerank).locate_now(scored, Motion())
     assert (match.reranked, abs(match.place - 30) <= 1) == (rerank, rerank)

@@ -5,7 +5,7 @@ import shutil
 import numpy as np
 import pytest
 
-from support import PLACES
+from support import PLACES, agreeing
 from vpr_ros.common.errors import VprError
 from vpr_ros.localizer.deadlines import DISCOVERY, Deadlines
 from vpr_ros.localizer.remote import RERANK, Answer
@@ -57,7 +57,7 @@ class Graph:
 
     def reply(self, place=10):
         candidates, on_reply = self.requests.pop()
-        on_reply(None if place is None else np.where(candidates == place, 0.3, 0.01))
+        on_reply(None if place is None else agreeing(np.where(candidates == place, 0.3, 0.01)))
         return self.session.advance()
 
     def wait(self, seconds):

@@ -7,10 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from support import step
+from support import agreeing, step
 from vpr_ros.matching.adaptive import calibration
 from vpr_ros.matching.adaptive.belief import SPEEDS, Belief
 from vpr_ros.matching.adaptive.evidence import Evidence
+from vpr_ros.matching.adaptive.features import Features
 from vpr_ros.matching.adaptive.matcher import Adaptive
 from vpr_ros.matching.adaptive.motion_model import KIDNAP, MotionModel
 from vpr_ros.matching.adaptive.odometry import OdometryScale
@@ -128,7 +129,9 @@ def test_the_consensus_tells_look_alikes_apart():
             scores = rng.standard_normal(PLACES).astype(np.float32)
             scores[[position, position + 150]] += 7
             candidates = matcher.propose({"t": scores})
-            decision = matcher.decide(np.where(candidates == position + offset, 0.2, 0.01))
+            decision = matcher.decide(
+                agreeing(np.where(candidates == position + offset, 0.2, 0.01))
+            )
         assert decision.place == 39 + offset and decision.accepted
 
 
@@ -138,14 +141,14 @@ def test_a_poor_consensus_is_not_accepted_however_well_the_scores_fit():
         scores = rng.standard_normal(PLACES).astype(np.float32)
         scores[position] += 7
         candidates = matcher.propose({"t": scores})
-        assert not matcher.decide(rng.uniform(0, 0.004, len(candidates))).accepted
+        assert not matcher.decide(agreeing(rng.uniform(0, 0.004, len(candidates)))).accepted
 
 
 def test_calibration_json_labels_a_weight_for_each_feature():
     for regressions in calibration.REGRESSIONS.values():
-        for weights in regressions.values():
-            assert [*weights] == [*calibration.Features._fields, "intercept"]
-            assert min(weights[name] for name in calibration.Features._fields) >= 0
+        for group, features in Features.__annotations__.items():
+            assert [*regressions[group]] == [*features._fields, "intercept"]
+            assert min(regressions[group][name] for name in features._fields) >= 0
 
 
 def test_a_waypoint_that_scores_well_against_everything_ceases_to_count():

@@ -29,8 +29,8 @@ def test_scores_agree(day, day_images, tmp_path):
 def test_consensus_agrees(street_map, day_images):
     cpu, cuda = on_both(Map(street_map))
     query, places = cpu.retrievers["sce"].observe(day_images[7]).local, np.arange(PLACES)
-    assert cuda.reranker.score(query, places) == pytest.approx(
-        cpu.reranker.score(query, places), abs=0.01
+    assert np.array(cuda.reranker.score(query, places)) == pytest.approx(
+        np.array(cpu.reranker.score(query, places)), abs=0.01
     )
 
 

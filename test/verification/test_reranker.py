@@ -13,7 +13,9 @@ def test_the_consensus_alone_finds_the_place_among_all_others(street_map, street
     localizer = Localizer(Map(street_map))
     places = np.random.default_rng(0).permutation(40)
     for place in (5, 20, 33):
-        consensus = localizer.score(street.view(1.5 * place, 0.4, dusk=True)).consensus(places)
+        consensus = (
+            localizer.score(street.view(1.5 * place, 0.4, dusk=True)).consensus(places).score
+        )
         elsewhere = consensus[np.abs(places - place) > 5]
         assert places[consensus.argmax()] == place and consensus.max() > 1.5 * elsewhere.max()
 

@@ -39,6 +39,11 @@ def evenly(count: int, most: int) -> Array:
     return np.linspace(0, count - 1, min(count, most)).round().astype(int)
 
 
+def median(values: Array) -> float:
+    """The lower one of an even number. NumPy's own takes ten times as long on a few values."""
+    return float(np.sort(values)[(len(values) - 1) // 2])
+
+
 def robust_zscore(scores: Array) -> Array:
     """Like `zscore`, but by median and MAD, so that the right places do not set the scale."""
     sample = np.sort(scores[:: 1 + len(scores) // 2048])

@@ -11,6 +11,7 @@ import numpy as np
 from vpr_ros.common import images
 from vpr_ros.common.arrays import Array
 from vpr_ros.common.camera import Camera
+from vpr_ros.common.consensus import Consensus
 from vpr_ros.common.errors import VprError
 from vpr_ros.common.geometry import Pose
 from vpr_ros.common.progress import progress
@@ -92,6 +93,5 @@ def exclude_recent(traverse: Traverse, recent: int) -> None:
             scored.consensus = partial(_consensus_before, known, scored.consensus)
 
 
-def _consensus_before(known: int, consensus: Callable[[Array], Array], places: Array) -> Array:
-    scores = consensus(places)
-    return np.where(places < known, scores, scores.min())
+def _consensus_before(known: int, rerank: Callable[[Array], Consensus], places: Array) -> Consensus:
+    return Consensus(*(np.where(places < known, each, each.min()) for each in rerank(places)))

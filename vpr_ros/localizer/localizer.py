@@ -8,6 +8,7 @@ from typing import NamedTuple
 from vpr_ros.common import images
 from vpr_ros.common.arrays import Array, Arrays
 from vpr_ros.common.camera import Camera
+from vpr_ros.common.consensus import Consensus
 from vpr_ros.common.parallel import ordered_map
 from vpr_ros.localizer.geometry_stage import BLIND, Sight
 from vpr_ros.localizer.match import Match
@@ -25,13 +26,13 @@ class Scored:
     """The `Stages` of a frame that has been scored already."""
 
     scores: Arrays  # empty for a frame with nothing in it
-    consensus: Callable[[Array], Array] | None = None  # from places to NCGM's score for each
+    consensus: Callable[[Array], Consensus] | None = None  # NCGM, for some places
     sight: Sight = BLIND
 
     async def retrieve(self) -> Arrays:
         return self.scores
 
-    async def rerank(self, candidates: Array) -> Array | None:
+    async def rerank(self, candidates: Array) -> Consensus | None:
         return self.consensus(candidates) if self.consensus else None
 
 

@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import Any, Protocol
 
 from vpr_ros.common.arrays import Array, Arrays
+from vpr_ros.common.consensus import Consensus
 from vpr_ros.localizer.agreement import BY_GEOMETRY, agree
 from vpr_ros.localizer.frozen import FrozenPicture
 from vpr_ros.localizer.geometry_stage import BLIND, GeometryStage, Sight, Verified, by_similarity
@@ -28,7 +29,7 @@ class Stages(Protocol):
     async def retrieve(self) -> Arrays:
         """For each technique that describes the frame in time, a score for every place."""
 
-    async def rerank(self, candidates: Array) -> Array | None:
+    async def rerank(self, candidates: Array) -> Consensus | None:
         """NCGM's consensus (K,) for the places `candidates` (K,), if it is to be had."""
 
 

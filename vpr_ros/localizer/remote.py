@@ -8,6 +8,7 @@ from types import coroutine
 from typing import Any, NamedTuple, Protocol
 
 from vpr_ros.common.arrays import Array, Arrays
+from vpr_ros.common.consensus import Consensus
 from vpr_ros.localizer.deadlines import Deadlines
 
 RERANK = "the rerank service"  # its name among the techniques that are left out
@@ -27,7 +28,7 @@ class RerankService(Protocol):
     def is_ready(self) -> bool: ...
 
     def request(
-        self, answer: Answer, candidates: Array, on_reply: Callable[[Array | None], None]
+        self, answer: Answer, candidates: Array, on_reply: Callable[[Consensus | None], None]
     ) -> Callable[[], None]:
         """`on_reply` gets the consensus, or None for a refusal. Returns a way to cancel."""
 
@@ -37,7 +38,7 @@ class Request:
     asked_at: float
     cancel: Callable[[], None] = lambda: None
     is_done: bool = False
-    consensus: Array | None = None
+    consensus: Consensus | None = None
 
 
 @coroutine
@@ -88,7 +89,7 @@ class RemoteStages:
         self.deadlines.leave_out({*self.techniques} - {*answers})
         return {name: answer.scores[: self.places] for name, answer in answers.items()}
 
-    async def rerank(self, candidates: Array) -> Array | None:
+    async def rerank(self, candidates: Array) -> Consensus | None:
         answer = self.current_answers().get(self.local or "")
         if not answer or self._is_service_busy() or not self.service.is_ready():
             return None
@@ -105,7 +106,7 @@ class RemoteStages:
     def _ask(self, answer: Answer, candidates: Array) -> Request:
         self.request = request = Request(asked_at=self.deadlines.clock())
 
-        def on_reply(consensus: Array | None) -> None:
+        def on_reply(consensus: Consensus | None) -> None:
             request.is_done, request.consensus = True, consensus
             if consensus is not None:
                 self.deadlines.answered(RERANK, request.asked_at)

@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from vpr_ros.common.arrays import Array, Arrays, zscore
+from vpr_ros.common.consensus import Consensus
 from vpr_ros.matching.route import Route
 from vpr_ros.settings import MAX_CANDIDATES, Settings
 
@@ -61,8 +62,8 @@ class Matcher(ABC):
         """
 
     @abstractmethod
-    def decide(self, consensus: Array | None = None) -> Decision:
-        """Take NCGM's consensus (K,) for the proposed places, from 0 to 1, if there is one."""
+    def decide(self, consensus: Consensus | None = None) -> Decision:
+        """Take NCGM's consensus (K,) for the proposed places, if there is one."""
 
     def relocate(self, place: int) -> None:  # noqa: B027
         """Geometry has shown that the frame which was just decided is at `place`."""
@@ -99,10 +100,10 @@ class RankingMatcher(Matcher):
         self.ranking = self.rank(scores)
         return self.ranking.places[: self.settings.candidates]
 
-    def decide(self, consensus: Array | None = None) -> Decision:
+    def decide(self, consensus: Consensus | None = None) -> Decision:
         places, evidence, score, technique, frames = self.ranking
         if consensus is not None:
-            evidence = combine(evidence[: len(consensus)], consensus)
+            evidence = combine(evidence[: len(consensus.score)], consensus.score)
             order = np.argsort(-evidence, kind="stable")
             places, evidence = places[order], evidence[order]
             score = float(evidence[0])

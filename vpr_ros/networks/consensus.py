@@ -20,6 +20,10 @@ RADIUS = 2  # of the neighbourhood that votes
 TOLERANCE = 1  # patches by which a neighbour's shift may differ
 BLOCK = 10  # candidates whose similarities stay in a CPU's cache
 
+# Road, sky and floor match every candidate. A patch counts less the more support it usually gets.
+COMMONNESS_PENALTY = 6.0  # in the exponent of its weight
+USUAL_SUPPORT, PRIOR_CANDIDATES = 0.15, 10  # so many such candidates count besides the real ones
+
 
 class Correspondences(NamedTuple):
     """For each candidate and query patch, (K, PATCHES) each."""
@@ -72,3 +76,13 @@ def support(partner: Tensor) -> Tensor:
 def strength(matches: Correspondences) -> Tensor:
     """What each patch adds to its candidate's score, which is the mean over patches."""
     return matches.similarity * matches.mutual * support(matches.partner)
+
+
+def scores(matches: Correspondences) -> Tensor:
+    """(2, K): NCGM's score of each candidate, and that from distinctive patches."""
+    supported = support(matches.partner)
+    believed = matches.mutual * supported
+    total = supported.sum(0) + USUAL_SUPPORT * PRIOR_CANDIDATES
+    commonness = total / (len(supported) + PRIOR_CANDIDATES)  # (PATCHES,)
+    distinctive = believed * supported * torch.exp(-COMMONNESS_PENALTY * commonness)
+    return torch.stack([(matches.similarity * believed).mean(1), distinctive.mean(1)])

@@ -64,12 +64,14 @@ class RerankNode(MapNode[RerankParameters]):
             everywhere, query = seen.scores, seen.local.cpu().numpy()
             if not len(places):
                 places = top(everywhere, MatchSettings().candidates)
-        scores = consensus = self.reranker.score(query, places)
+        consensus = self.reranker.score(query, places)
+        scores = consensus.score
         if everywhere is not None:
-            scores = combine(zscore(everywhere)[places], consensus)
+            scores = combine(zscore(everywhere)[places], consensus.score)
         order = np.argsort(-scores, kind="stable")
         response.places, response.scores = packed(places[order], "i"), packed(scores[order], "f")
-        response.consensus = packed(consensus[order], "f")
+        response.consensus = packed(consensus.score[order], "f")
+        response.distinctive = packed(consensus.distinctive[order], "f")
         for place in response.places[: request.explain]:
             pairs = self.reranker.correspondences(query, place)
             columns = {name: packed(pairs[:, i], "f") for i, name in enumerate(COLUMNS)}

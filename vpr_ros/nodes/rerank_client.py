@@ -8,6 +8,7 @@ import numpy as np
 from rclpy.task import Future
 
 from vpr_ros.common.arrays import Array
+from vpr_ros.common.consensus import Consensus
 from vpr_ros.localizer.remote import RERANK, Answer
 from vpr_ros.nodes.base import VprNode
 from vpr_ros.nodes.conversions import packed
@@ -24,7 +25,7 @@ class RerankClient:
         return bool(self.client.service_is_ready())
 
     def request(
-        self, answer: Answer, candidates: Array, on_reply: Callable[[Array | None], None]
+        self, answer: Answer, candidates: Array, on_reply: Callable[[Consensus | None], None]
     ) -> Callable[[], None]:
         request = Rerank.Request(map_id=self.map_id, revision_id=answer.history[-1])
         request.candidates, request.local_features = packed(candidates, "i"), answer.local_features
@@ -37,11 +38,11 @@ class RerankClient:
         future.add_done_callback(on_done)
         return partial(self.client.remove_pending_request, future)
 
-    def _consensus(self, reply: Any, candidates: Array) -> Array | None:
+    def _consensus(self, reply: Any, candidates: Array) -> Consensus | None:
         """In the order of `candidates`; the reply has the best first."""
         if not reply.success:
             self.node.warn(f"{RERANK} refused: {reply.message}")
             return None
-        consensus = np.empty(len(candidates), np.float32)
-        consensus[candidates.argsort()] = np.take(reply.consensus, np.argsort(reply.places))
-        return consensus
+        rows = np.empty(len(candidates), int)
+        rows[candidates.argsort()] = np.argsort(reply.places)
+        return Consensus(np.take(reply.consensus, rows), np.take(reply.distinctive, rows))

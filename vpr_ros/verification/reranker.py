@@ -5,6 +5,7 @@ import torch
 from torch import Tensor
 
 from vpr_ros.common.arrays import Array, gather
+from vpr_ros.common.consensus import Consensus
 from vpr_ros.common.errors import VprError
 from vpr_ros.maps.map import Map
 from vpr_ros.networks import consensus
@@ -19,8 +20,8 @@ class Reranker:
         self.scratch = consensus.new_scratch()  # so one thread at a time may use this object
 
     @torch.inference_mode()
-    def score(self, query: Tensor | Array, places: Array) -> Array:
-        return consensus.strength(self._correspond(query, places)).mean(1).cpu().numpy()
+    def score(self, query: Tensor | Array, places: Array) -> Consensus:
+        return Consensus(*consensus.scores(self._correspond(query, places)).cpu().numpy())
 
     @torch.inference_mode()
     def correspondences(self, query: Tensor | Array, place: int) -> Array:

@@ -11,6 +11,7 @@ MAX_SPEED, SPEED_STEP = 3.0, 0.5
 DISTINCT_SPEEDS = np.arange(-MAX_SPEED, MAX_SPEED + SPEED_STEP, SPEED_STEP)
 SPEEDS = np.tile(DISTINCT_SPEEDS, 2)
 STEADY = np.repeat([False, True], len(DISTINCT_SPEEDS))
+MAX_STEP = 4  # waypoints in one frame: the highest speed, and noise
 
 DOUBT = 0.005  # of being elsewhere, and of being off the map, once geometry has placed the robot
 

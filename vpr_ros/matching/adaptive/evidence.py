@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from vpr_ros.common.arrays import Array, Arrays, robust_zscore
+from vpr_ros.common.arrays import Array, Arrays, robust_zscore, unit
 from vpr_ros.matching.adaptive.constants import RIGHT_RADIUS
 from vpr_ros.matching.history import History
 from vpr_ros.matching.route import Route
 
 REPEAT_CORRELATION = 0.97  # score vectors that correlate more show nothing new
+NEW_VIEW_CORRELATION = 0.9  # and those that correlate less are of different views
 
 # A technique's weight is a power of its mean z-score along the track.
 TRACK_FRAMES = 20  # in that mean
@@ -46,11 +47,13 @@ class Evidence:
 
     def is_repeat(self) -> bool:
         """Whether this frame only repeats the last one that was learned from."""
-        for name, z in self.z.items():
-            last = self.past_z[name].frame()
-            if not z @ last > REPEAT_CORRELATION * np.sqrt((z @ z) * (last @ last)):
-                return False
-        return True
+        return min(self._correlations()) > REPEAT_CORRELATION
+
+    def novelty(self) -> float:
+        """How much its view differs from that one's, from 0 to 1."""
+        weights = [self.weights[name] for name in self.z]
+        correlation = np.dot(weights, self._correlations()) / sum(weights)
+        return float(np.interp(correlation, (NEW_VIEW_CORRELATION, REPEAT_CORRELATION), (1, 0)))
 
     def strongest_technique(self, waypoint: int) -> str:
         return max(self.z, key=lambda name: self.weights[name] * self.z[name][waypoint])
@@ -63,6 +66,9 @@ class Evidence:
         for name in self.z:
             self._update_bias(name, waypoint, probability)
             self._update_weight(name)
+
+    def _correlations(self) -> list[float]:
+        return [float(unit(z) @ unit(self.past_z[name].frame())) for name, z in self.z.items()]
 
     def _update_bias(self, name: str, waypoint: int, probability: float) -> None:
         frames = min(self.past_matches.pushed, BIAS_FRAMES) + BIAS_PRIOR_FRAMES

@@ -3,15 +3,17 @@
 import numpy as np
 
 from vpr_ros.common.arrays import Array, Arrays, top
+from vpr_ros.common.consensus import Consensus
+from vpr_ros.common.probability import log_odds
 from vpr_ros.matching.adaptive import calibration, peak
 from vpr_ros.matching.adaptive.belief import Belief
-from vpr_ros.matching.adaptive.calibration import Verdict, probability
+from vpr_ros.matching.adaptive.calibration import Verdict
 from vpr_ros.matching.adaptive.evidence import Evidence
 from vpr_ros.matching.adaptive.motion_model import MotionModel
 from vpr_ros.matching.adaptive.odometry import OdometryScale
 from vpr_ros.matching.adaptive.sensor_model import Measurement, log_likelihood
 from vpr_ros.matching.adaptive.state import State, TrackingState
-from vpr_ros.matching.adaptive.track import Assessment, Track
+from vpr_ros.matching.adaptive.track import Track
 from vpr_ros.matching.base import Decision, Matcher
 from vpr_ros.matching.published.single import Single
 
@@ -19,6 +21,8 @@ STOP_FRAMES = 3  # repeated ones, after which the speed before them says little
 MIN_HYPOTHESES = 20  # best-scoring waypoints that enter the belief, however few are re-ranked
 TRACKED_SHARE = 0.25  # of the candidates, which the track chooses. The frame chooses the rest
 MIN_PRIOR = 0.01  # a match that was less likely before the frame is a jump
+MAX_STANDING_NOVELTY = 0.5  # vibration changes the view of a parked robot less
+MIN_SAFE_TO_COAST = 0.5  # a track that is more likely wrong than right is lost
 
 
 class Adaptive(Matcher):
@@ -45,6 +49,7 @@ class Adaptive(Matcher):
             self.repeated_frames += 1
         else:
             self.predicted = self._predict()
+            self.track.begin_view(self.evidence.novelty())
             self.repeated_frames = 0
 
         if self.single:
@@ -57,7 +62,7 @@ class Adaptive(Matcher):
         self.candidates = self._choose_candidates()
         return self.route.middle_place[self.candidates]
 
-    def decide(self, consensus: Array | None = None) -> Decision:
+    def decide(self, consensus: Consensus | None = None) -> Decision:
         positions = self.route.position[self.prior.waypoints]
         measurement = self._measure(consensus)
         self.posterior = self.prior.updated(measurement.likelihood_ratio(positions))
@@ -67,16 +72,18 @@ class Adaptive(Matcher):
         steps_from_best = positions - self.route.position[best]
         local = peak.local_estimate(self.posterior, steps_from_best, measurement.evidence)
 
-        self.assessment = self.track.assess(best, self.prior, self.posterior, measurement)
-        verdict = self._accept_or_reject(self._has_jumped(best), reranked=consensus is not None)
+        self.assessment = self.track.assess(
+            best, local.offset, self.prior, self.posterior, measurement
+        )
+        verdict = self._accept_or_reject(best, reranked=consensus is not None)
         self.last_best = best
         if not self.repeated_frames:
-            self._learn(best, local.offset, self.assessment, verdict.accepted)
+            self._learn(best, local.offset, verdict.accepted)
         return Decision(
             place=int(places[0]),
             technique=self.evidence.strongest_technique(best),
-            score=verdict.log_odds_right,
-            confidence=probability(verdict.log_odds_right),
+            score=log_odds(verdict.right),
+            confidence=verdict.right,
             accepted=verdict.accepted,
             tracking=self.state.value is not State.LOST,
             speed=0.0 if self.repeated_frames or self.single else local.speed,
@@ -87,8 +94,10 @@ class Adaptive(Matcher):
         )
 
     def relocate(self, place: int) -> None:
-        self.last_best = int(self.route.waypoint_of(place))
-        self.posterior = self.predicted = Belief.at(self.last_best, len(self.route))
+        waypoint = int(self.route.waypoint_of(place))
+        self.track.relocate(waypoint)
+        self.last_best = waypoint
+        self.posterior = self.predicted = Belief.at(waypoint, len(self.route))
         self.state.accept()
 
     def skip(self, travel: float | None = None) -> Decision:
@@ -113,7 +122,7 @@ class Adaptive(Matcher):
         priority[top(log_posterior, 1 + int(count * TRACKED_SHARE))] = np.inf
         return self.prior.waypoints[top(priority, count)]
 
-    def _measure(self, consensus: Array | None) -> Measurement:
+    def _measure(self, consensus: Consensus | None) -> Measurement:
         measurement = Measurement.of_appearance(self.fused[self.prior.waypoints])
         if consensus is None:
             return measurement
@@ -121,15 +130,13 @@ class Adaptive(Matcher):
         return measurement.with_consensus(rows, consensus)
 
     def _rank_places(
-        self, positions: Array, measurement: Measurement, consensus: Array | None
+        self, positions: Array, measurement: Measurement, consensus: Consensus | None
     ) -> tuple[Array, Array]:
         """Places, best first, and their scores."""
         if self.single:
             alone = self.single.decide(consensus)
             return alone.candidates, alone.candidate_scores
-        ranked = peak.rank(
-            self.posterior, positions, measurement.evidence, self.settings.candidates
-        )
+        ranked = peak.rank(self.posterior, positions, measurement, self.settings.candidates)
         places, best = self.route.middle_place[ranked.waypoints], ranked.waypoints[0]
         at_best = self.route.places_of(best)  # several, if the robot stood there while mapping
         scores = self.scores[self.evidence.strongest_technique(best)]
@@ -143,24 +150,32 @@ class Adaptive(Matcher):
         stays = self.repeated_frames > 0 and best == self.last_best
         return self.assessment.prior < MIN_PRIOR and not stays
 
-    def _accept_or_reject(self, jumped: bool, reranked: bool) -> Verdict:
+    def _stays(self, best: int) -> bool:
+        """Whether the last match was accepted, and neither the view nor the place has changed."""
+        if self.state.value is not State.TRACKING or self.last_best is None:
+            return False
+        is_same_view = self.repeated_frames > 0 or self.track.novelty < MAX_STANDING_NOVELTY
+        steps = self.route.position[best] - self.route.position[self.last_best]
+        return is_same_view and abs(steps) <= 1
+
+    def _accept_or_reject(self, best: int, reranked: bool) -> Verdict:
         """One frame can end a track, but it takes two to put the robot somewhere else."""
-        if jumped:
+        if jumped := self._has_jumped(best):
             self.assessment = self.assessment._replace(confirmed=False)
         verdict = calibration.verdict(
             self.assessment.features,
             self.assessment.confirmed,
             mode="reranked" if reranked else "plain",
+            stays=self._stays(best),
         )
         if verdict.accepted:
             self.state.accept()
-        elif jumped or verdict.log_odds_safe < 0:
+        elif jumped or verdict.safe < MIN_SAFE_TO_COAST:
             self.state.lose()
         else:
             self.state.coast()
         return verdict
 
-    def _learn(self, best: int, offset: float, assessment: Assessment, accepted: bool) -> None:
-        self.track.extend(assessment, accepted)
-        self.evidence.learn(best, probability(assessment.features.posterior_safe))
+    def _learn(self, best: int, offset: float, accepted: bool) -> None:
+        self.evidence.learn(best, self.assessment.posterior)
         self.odometry.end_step(self.route.position[best] + offset if accepted else None)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from vpr_ros.common.arrays import Array
-from vpr_ros.matching.adaptive.belief import SPEED_STEP, SPEEDS, STEADY, Belief
+from vpr_ros.matching.adaptive.belief import MAX_STEP, SPEED_STEP, SPEEDS, STEADY, Belief
 from vpr_ros.matching.route import NONE, Route
 
 # Probabilities, for each frame.
@@ -22,7 +22,7 @@ ODOMETRY_NOISE, ODOMETRY_DRIFT = 0.25, 0.2
 ODOMETRY_OUTLIER = 0.01  # the likelihood of any speed, since wheels slip and robots are carried
 SUDDEN_CHANGE = 0.003  # lets the odometry force a change of speed that is otherwise unlikely
 
-STEPS = np.arange(-4, 5)  # waypoints in one frame: the highest speed, and noise
+STEPS = np.arange(-MAX_STEP, MAX_STEP + 1)
 BEAM_WIDTH = 96  # waypoints that are carried to the next frame
 
 

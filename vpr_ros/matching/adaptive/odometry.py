@@ -2,10 +2,11 @@
 
 import math
 
+from vpr_ros.matching.adaptive.belief import MAX_STEP
+
 FORGETTING = 0.97  # of the totals, for each frame
 MIN_WAYPOINTS = 5.0  # of tracked driving, before a learned scale is believed
 MAP_WAYPOINTS = 10.0  # of tracked driving, that the spacing of the map's poses counts as
-MAX_STEP = 4  # waypoints in one frame. More is a jump, and says nothing of the scale
 
 
 class OdometryScale:
@@ -33,7 +34,7 @@ class OdometryScale:
         """`position` is the robot's on the route's axis, if that is known."""
         if self.metres and position is not None and self.position is not None:
             passed = abs(position - self.position)
-            if passed <= MAX_STEP:
+            if passed <= MAX_STEP:  # a jump says nothing of the scale
                 self.total_waypoints = FORGETTING * self.total_waypoints + passed
                 self.total_metres = FORGETTING * self.total_metres + self.metres
         self.metres, self.position = None, position

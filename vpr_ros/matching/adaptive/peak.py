@@ -7,8 +7,8 @@ import numpy as np
 
 from vpr_ros.common.arrays import Array, top
 from vpr_ros.matching.adaptive.belief import SPEEDS, Belief
-from vpr_ros.matching.adaptive.constants import RIGHT_RADIUS, TINY
-from vpr_ros.matching.adaptive.sensor_model import smoothed
+from vpr_ros.matching.adaptive.constants import HIGH_CONSENSUS, RIGHT_RADIUS, TINY
+from vpr_ros.matching.adaptive.sensor_model import Measurement, smoothed
 
 PEAK_KERNEL = np.array([0.3, 0.7, 1.0, 0.7, 0.3])  # the best guess is the middle of a broad peak
 # A neighbour of that middle wins if it has so many times its evidence, taken as at least MIN_Z.
@@ -28,13 +28,15 @@ class LocalEstimate(NamedTuple):
     spread: float = 0.5  # the standard deviation of that
 
 
-def rank(posterior: Belief, positions: Array, evidence: Array, count: int) -> RankedWaypoints:
-    """`positions` on the route's axis and `evidence` are (B,), for the posterior's waypoints."""
+def rank(
+    posterior: Belief, positions: Array, measurement: Measurement, count: int
+) -> RankedWaypoints:
+    """`positions` on the route's axis and `measurement` are (B,), for the posterior's waypoints."""
     mass = smoothed(positions, posterior.waypoint_mass(), PEAK_KERNEL)
-    middle = mass.argmax()
-    neighbours = np.flatnonzero(np.abs(positions - positions[middle]) == 1)
-    clearer = neighbours[evidence[neighbours] > NEIGHBOUR_RATIO * max(evidence[middle], MIN_Z)]
-    mass[clearer] = mass[middle] * (1 + TIE_BREAK * evidence[clearer])
+    middle = int(mass.argmax())
+    is_neighbour = np.abs(positions - positions[middle]) == 1
+    clearer = np.flatnonzero(is_neighbour & _is_clearer(measurement, middle))
+    mass[clearer] = mass[middle] * (1 + TIE_BREAK * measurement.evidence[clearer].clip(1))
     order = top(mass, count)
     return RankedWaypoints(posterior.waypoints[order], mass[order])
 
@@ -49,3 +51,12 @@ def local_estimate(posterior: Belief, steps: Array, evidence: Array) -> LocalEst
     variance = mass.sum(axis=1) @ (steps - offset) ** 2 / mass.sum()
     speed = float(mass.sum(axis=0) @ SPEEDS / mass.sum())
     return LocalEstimate(speed, offset, spread=math.sqrt(variance))
+
+
+def _is_clearer(measurement: Measurement, row: int) -> Array:
+    """(B,) whether the frame itself shows each waypoint far better than that in `row`."""
+    evidence, consensus = measurement.evidence, measurement.consensus
+    is_clearer = evidence > NEIGHBOUR_RATIO * max(evidence[row], MIN_Z)
+    if consensus is not None:
+        is_clearer |= consensus.score > max(NEIGHBOUR_RATIO * consensus.score[row], HIGH_CONSENSUS)
+    return np.asarray(is_clearer)

@@ -5,17 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vpr_ros.common.arrays import Array, robust_zscore
+from vpr_ros.common.arrays import Array, median, robust_zscore
+from vpr_ros.common.consensus import Consensus
 
 # Evidence is a z-score among the waypoints.
 NEUTRAL_EVIDENCE = 1.6  # speaks neither for a waypoint nor against it
 EVIDENCE_GAIN = 1.3  # log-likelihood for each standard deviation beyond that
 EVIDENCE_SATURATION = 3.5  # from here on, more evidence counts less and less
 
-# NCGM's consensus runs from 0 to 1. Unlike a z-score, it says if even the best candidate is poor.
-NEUTRAL_CONSENSUS = 0.05  # speaks neither for a waypoint nor against it
-CONSENSUS_FLOOR = 0.005  # keeps its logarithm finite
-CONSENSUS_GAIN = 1.5  # log-likelihood for each unit of that logarithm
+# NCGM's score counts by its ratio to that of the median candidate, which shares today's conditions.
+NEUTRAL_RATIO = 1.8  # speaks neither for a waypoint nor against it
+CONSENSUS_FLOOR = 0.002  # keeps its logarithm finite
+CONSENSUS_GAIN = 3.0  # log-likelihood for each unit of that logarithm
+MIN_CANDIDATES, USUAL_CONSENSUS = 20, 0.02  # fewer are filled up with ones that score as usual
 
 # The view from a waypoint may match a neighbour's image instead, less so with each step.
 NEIGHBOUR_DECAY = 0.55
@@ -25,22 +27,25 @@ NEIGHBOUR_WEIGHTS = NEIGHBOUR_DECAY ** np.abs(np.arange(-3, 4))
 class Measurement(NamedTuple):
     """One frame, at each of the B waypoints of a belief."""
 
-    evidence: Array  # (B,) z-scores
-    log_consensus: Array  # (B,) log of the consensus over the neutral one; zeros if not re-ranked
+    appearance: Array  # (B,) the techniques' z-scores
+    evidence: Array  # (B,) the same, with that of NCGM
+    log_consensus: Array  # (B,) log of NCGM's score over the neutral one; zeros if not re-ranked
+    consensus: Consensus | None = None  # (B,)
 
     @staticmethod
-    def of_appearance(evidence: Array) -> "Measurement":
-        return Measurement(evidence.astype(float), np.zeros(len(evidence)))
+    def of_appearance(z: Array) -> "Measurement":
+        return Measurement(z.astype(float), z.astype(float), np.zeros(len(z)))
 
-    def with_consensus(self, rows: Array, consensus: Array) -> "Measurement":
+    def with_consensus(self, rows: Array, candidates: Consensus) -> "Measurement":
         """NCGM has scored the waypoints `rows` (K,). The others count as a median candidate."""
         evidence = self.evidence.copy()
-        evidence[rows] += robust_zscore(consensus)  # NCGM weighs as much as all techniques together
-        median = np.sort(consensus)[(len(consensus) - 1) // 2]
-        everywhere = np.full(len(evidence), median)
-        everywhere[rows] = consensus
-        log_consensus = np.log((everywhere + CONSENSUS_FLOOR) / NEUTRAL_CONSENSUS)
-        return Measurement(evidence / math.sqrt(2), log_consensus)
+        evidence[rows] += robust_zscore(candidates.score)  # as much as all techniques together
+        consensus = Consensus(*(_spread(values, rows, len(evidence)) for values in candidates))
+
+        filling = np.full(max(MIN_CANDIDATES - len(rows), 0), USUAL_CONSENSUS)
+        neutral = NEUTRAL_RATIO * (median(np.append(candidates.score, filling)) + CONSENSUS_FLOOR)
+        log_consensus = np.log((consensus.score + CONSENSUS_FLOOR) / neutral)
+        return Measurement(self.appearance, evidence / math.sqrt(2), log_consensus, consensus)
 
     def likelihood_ratio(self, positions: Array) -> Array:
         """(B,) over the likelihood off the map. `positions` (B,) are those on the route's axis."""
@@ -61,3 +66,10 @@ def smoothed(positions: Array, values: Array, kernel: Array) -> Array:
     packed = np.cumsum(gaps.clip(max=len(kernel)))  # longer gaps make no difference
     dense = np.bincount(packed, values)
     return np.convolve(dense, kernel)[packed + len(kernel) // 2]
+
+
+def _spread(values: Array, rows: Array, count: int) -> Array:
+    """(count,) with `values` at `rows`, and their median elsewhere."""
+    everywhere = np.full(count, median(values))
+    everywhere[rows] = values
+    return everywhere

@@ -1,94 +1,77 @@
 """How well a waypoint is supported by the current frame, and by the track that led to it."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from vpr_ros.common.arrays import Array
-from vpr_ros.matching.adaptive.belief import SPEEDS, STEADY, Belief
-from vpr_ros.matching.adaptive.calibration import Features, log_odds, probability
-from vpr_ros.matching.adaptive.constants import RIGHT_RADIUS, SAFE_RADIUS, TINY
+from vpr_ros.matching.adaptive.belief import SPEEDS, Belief
+from vpr_ros.matching.adaptive.constants import HIGH_CONSENSUS, SAFE_RADIUS, TINY
+from vpr_ros.matching.adaptive.features import Features, FrameFeatures, PeakFeatures, TrackFeatures
 from vpr_ros.matching.adaptive.sensor_model import Measurement
+from vpr_ros.matching.adaptive.support import Zones, compressed, support_of
+from vpr_ros.matching.adaptive.track_history import TrackHistory
 from vpr_ros.matching.route import NONE, Route
 
-FORGETTING = 0.88  # of the means along the track, for each frame
-SAME_TRACK_LOG_ODDS = 2.0  # added to the prior's: from a prior of 0.12 on, the track likely goes on
+SAME_TRACK_PRIOR = 0.6  # a match that was less likely before the frame inherits less of the past
 
-# Evidence is compressed here, so that one very clear frame does not fill the means.
-LINEAR_Z = 2.0  # up to about this z-score, it grows linearly
-MIN_RIVAL_Z = 2.0  # some other waypoint scores this by chance, even if the belief has none
-CHANCE_LEAD = 0.5  # of compressed evidence, which counts for nothing
-
-# What it takes for a frame to confirm the match.
+# What it takes for a frame to confirm the match, short of a high consensus.
 MIN_EVIDENCE = 0.9  # compressed; about two standard deviations
 MIN_SHARE_OF_MEAN = 0.55  # of the track's mean evidence
-MAX_CONSENSUS_DROP = 1.0  # in its logarithm. Further below today's usual, it is a look-alike
-# How fast the usual consensus follows the frames. Slowly even while lost, as the light changes.
-ACCEPTED_RATE, UNACCEPTED_RATE = 0.1, 0.01
-
-
-class Support(NamedTuple):
-    """For the matched waypoint, of one frame or as means along the track."""
-
-    evidence: float = 0.0  # compressed
-    log_consensus: float = 0.0
-    consensus_contrast: float = 0.0  # `log_consensus` less that of the median candidate
-    consensus_lead: float = 0.0  # over the best waypoint elsewhere, in neutral consensuses
+MIN_CONSENSUS = 0.01  # NCGM's score of unrelated pictures
 
 
 class Assessment(NamedTuple):
     features: Features
-    confirmed: bool  # the frame itself supports the waypoint
+    confirmed: bool  # the frame supports the waypoint, and not only the track before it
     prior: float  # the probability of being near it, before the frame
-    means: Support  # along the track, with this frame
+    posterior: float  # and of not being elsewhere, after it
 
 
 class Track:
     def __init__(self, route: Route) -> None:
         self.route = route
-        self.means = Support()
-        self.usual_log_consensus = 0.0  # of true matches, in today's conditions
+        self.previous = self.current = TrackHistory()
+        self.novelty = 0.0
+
+    def begin_view(self, novelty: float) -> None:
+        """Until this is called again, each frame replaces the last. `novelty` is from 0 to 1."""
+        self.previous, self.novelty = self.current, novelty
 
     def assess(
-        self, waypoint: int, prior: Belief, posterior: Belief, measurement: Measurement
+        self,
+        waypoint: int,
+        offset: float,
+        prior: Belief,
+        posterior: Belief,
+        measurement: Measurement,
     ) -> Assessment:
         """The two beliefs and the measurement are over the same waypoints."""
         distance = self._distances(waypoint, posterior.waypoints)
-        near, elsewhere = distance <= RIGHT_RADIUS, distance > SAFE_RADIUS
-        support = _support(measurement, near, elsewhere)
-        prior_near = prior.mass[near].sum()
-        means = self._means_with(support, prior_near)
+        zones = Zones.of(distance)
+        prior_near = prior.mass[zones.near].sum()
+        posterior_safe = posterior.mass[~zones.elsewhere].sum()
+        by_speed = posterior.mass[zones.near].sum(axis=0) + TINY
+        standing = by_speed[SPEEDS == 0].sum() / by_speed.sum()
 
-        rival = _compressed(measurement.evidence[elsewhere].max(initial=MIN_RIVAL_Z))
-        by_speed = posterior.mass[near].sum(axis=0) + TINY
-        posterior_near = by_speed.sum()
-        around = np.arange(waypoint - RIGHT_RADIUS, waypoint + RIGHT_RADIUS) % len(self.route)
+        position = self.route.position[waypoint] + offset
+        support = support_of(measurement, zones)
+        history = self.previous.advanced(position, support, self.novelty, standing)
+        self.current = history = history.scaled(min(prior_near / SAME_TRACK_PRIOR, 1))
+        confirmed = _confirms(history, measurement, distance)
+
         features = Features(
-            posterior_right=log_odds(posterior_near),
-            posterior_safe=log_odds(posterior.mass[~elsewhere].sum()),
-            moving=by_speed[SPEEDS != 0].sum() / posterior_near,
-            steady=by_speed[STEADY].sum() / posterior_near,
-            continuity=self.route.continuity[around].min(),
-            evidence_lead=max(support.evidence - rival - CHANCE_LEAD, 0),
-            mean_evidence=means.evidence,
-            mean_consensus=min(means.log_consensus, 0),
-            mean_consensus_contrast=min(means.consensus_contrast, 1),
-            mean_consensus_lead=min(means.consensus_lead, 1),
+            TrackFeatures.of(history, posterior_safe),
+            FrameFeatures.of(history, posterior_safe),
+            PeakFeatures.of(support, posterior, zones),
         )
+        return Assessment(features, confirmed, prior_near, posterior_safe)
 
-        evidence_here = _compressed(measurement.evidence[distance <= 1].max())
-        is_evident = evidence_here >= max(MIN_EVIDENCE, MIN_SHARE_OF_MEAN * means.evidence)
-        is_reranked = measurement.log_consensus.any()
-        is_usual = support.log_consensus >= self.usual_log_consensus - MAX_CONSENSUS_DROP
-        confirmed = bool(is_evident and (is_usual or not is_reranked))
-        return Assessment(features, confirmed, prior_near, means)
-
-    def extend(self, assessment: Assessment, accepted: bool) -> None:
-        """Let the frame count towards later ones."""
-        self.means = assessment.means
-        rate = ACCEPTED_RATE if accepted else UNACCEPTED_RATE
-        self.usual_log_consensus += rate * (self.means.log_consensus - self.usual_log_consensus)
+    def relocate(self, waypoint: int) -> None:
+        """The current frame is known to be at `waypoint`. A track that was elsewhere ends."""
+        position = self.route.position[waypoint]
+        if abs(position - self.current.position) > SAFE_RADIUS:
+            self.previous = self.current = TrackHistory(position)
 
     def _distances(self, waypoint: int, others: Array) -> Array:
         """From each of `others` to `waypoint` or the nearest of its revisits, in steps."""
@@ -96,25 +79,12 @@ class Track:
         visits = self.route.position[[waypoint, *revisits[revisits != NONE]]]
         return np.asarray(np.abs(self.route.position[others] - visits[:, None]).min(axis=0))
 
-    def _means_with(self, support: Support, prior: float) -> Support:
-        """The means carry over only as far as this is the same track."""
-        kept = FORGETTING * probability(log_odds(prior) + SAME_TRACK_LOG_ODDS)
-        new, old = np.array(support), np.array(self.means)
-        return Support(*(new + (old - new) * kept).tolist())
 
-
-def _support(measurement: Measurement, near: Array, elsewhere: Array) -> Support:
-    log_consensus = measurement.log_consensus
-    best = log_consensus[near].max()
-    rival = log_consensus[elsewhere].max(initial=log_consensus.min())
-    median = np.sort(log_consensus)[len(log_consensus) // 2]
-    return Support(
-        evidence=_compressed(measurement.evidence[near].max()),
-        log_consensus=best,
-        consensus_contrast=best - median,
-        consensus_lead=math.exp(best) - math.exp(rival),
-    )
-
-
-def _compressed(z: float) -> float:
-    return math.asinh(z / LINEAR_Z)
+def _confirms(history: TrackHistory, measurement: Measurement, distance: Array) -> bool:
+    """Whether the frame itself supports the match, which is `distance` (B,) from each waypoint."""
+    consensus = history.current.consensus
+    if measurement.consensus is not None and consensus < MIN_CONSENSUS:
+        return False
+    evidence = compressed(measurement.evidence[distance <= 1].max())
+    needed = max(MIN_EVIDENCE, MIN_SHARE_OF_MEAN * history.mean().evidence)
+    return evidence >= needed or consensus >= HIGH_CONSENSUS

@@ -1,0 +1,105 @@
+"""What the confidence is computed from. More of each feature speaks for the match."""
+
+import math
+from typing import NamedTuple
+
+from vpr_ros.common.probability import log_odds
+from vpr_ros.matching.adaptive.belief import Belief
+from vpr_ros.matching.adaptive.constants import TINY
+from vpr_ros.matching.adaptive.support import FLOOR, Support, Zones
+from vpr_ros.matching.adaptive.track_history import TrackHistory
+
+# Levels of NCGM's score.
+LOOK_ALIKE_CONSENSUS = 0.09  # few wrong places score more
+CROWDED_CONSENSUS = 0.04  # where the median waypoint scores more, many do
+
+LOOK_ALIKE_LEAD = 0.7  # few wrong places have more
+CHANCE_LEAD = 0.5  # of compressed evidence, which counts for nothing
+
+
+class TrackFeatures(NamedTuple):
+    """Whether the track is real, or follows a look-alike. `Support` explains the first five."""
+
+    summed_evidence: float
+    summed_evidence_sharpness: float
+    summed_sharpness: float
+    mean_consensus: float  # its logarithm
+    mean_lead: float
+    posterior: float  # the log-odds of being within SAFE_RADIUS, by the filter
+    # These three let one frame decide.
+    clear_evidence: float  # by how much it rules out all other waypoints
+    clear_lead: float  # the same by NCGM
+    clear_consensus: float  # its lead, in so far as it scores more than look-alikes do
+    # And these speak against it.
+    uncrowded: float  # negative if the frame matches the whole map well
+    moving: float  # negative if the track stands still while the view changes
+
+    @staticmethod
+    def of(history: TrackHistory, posterior: float) -> "TrackFeatures":
+        frame, summed, mean = history.current, history.summed(), history.mean()
+        beyond_look_alikes = min(_log_excess(frame.consensus, LOOK_ALIKE_CONSENSUS), 1)
+        return TrackFeatures(
+            summed_evidence=summed.evidence,
+            summed_evidence_sharpness=summed.evidence_sharpness,
+            summed_sharpness=summed.sharpness,
+            mean_consensus=_log_excess(mean.consensus, FLOOR),
+            mean_lead=mean.lead,
+            posterior=log_odds(posterior),
+            clear_evidence=max(frame.evidence_lead - CHANCE_LEAD, 0),
+            clear_lead=max(frame.lead - LOOK_ALIKE_LEAD, 0),
+            clear_consensus=beyond_look_alikes * max(frame.lead, 0),
+            uncrowded=-_log_excess(frame.usual_consensus, CROWDED_CONSENSUS),
+            moving=-history.standing,
+        )
+
+
+class FrameFeatures(NamedTuple):
+    """Whether the robot is still on the track. A change is a drop below the track's mean."""
+
+    evidence_change: float
+    evidence_lead_change: float
+    lead_change: float
+    consensus_change: float
+    advancing: float  # negative if the view is new, and its place is not
+    posterior: float  # its logarithm, within SAFE_RADIUS
+
+    @staticmethod
+    def of(history: TrackHistory, posterior: float) -> "FrameFeatures":
+        frame, mean = history.current, history.mean()
+        return FrameFeatures(
+            evidence_change=min(frame.evidence - mean.evidence, 0),
+            evidence_lead_change=min(frame.evidence_lead - mean.evidence_lead, 0),
+            lead_change=min(frame.lead - mean.lead, 0),
+            consensus_change=-_log_excess(mean.consensus, frame.consensus + FLOOR),
+            advancing=-history.stall,
+            posterior=math.log(posterior + FLOOR),
+        )
+
+
+class PeakFeatures(NamedTuple):
+    """Whether a match within SAFE_RADIUS of the truth is within RIGHT_RADIUS too."""
+
+    posterior: float  # the log-odds of that, by the filter
+    evidence_sharpness: float
+    sharpness: float
+
+    @staticmethod
+    def of(frame: Support, posterior: Belief, zones: Zones) -> "PeakFeatures":
+        near = posterior.mass[zones.near].sum() + TINY
+        beside = posterior.mass[zones.beside].sum()
+        return PeakFeatures(
+            log_odds(near / (near + beside)), frame.evidence_sharpness, frame.sharpness
+        )
+
+
+class Features(NamedTuple):
+    """These names label the regressions in calibration.json, and those within label the weights."""
+
+    track: TrackFeatures
+    frame: FrameFeatures
+    peak: PeakFeatures
+
+
+def _log_excess(value: float, level: float) -> float:
+    """The logarithm of their ratio, and zero up to `level`."""
+    return math.log(max(value / level, 1))
