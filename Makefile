@@ -2,7 +2,7 @@ PYTHON ?= python3
 SHELL := bash
 IN_ROS := . .venv/bin/activate && . install/setup.bash &&
 
-.PHONY: setup demo test lint clean
+.PHONY: setup demo test test-nodes test-library lint clean
 
 setup:
 	@PYTHON=$(PYTHON) scripts/setup
@@ -11,7 +11,14 @@ demo: setup
 	@.venv/bin/vpr demo $(if $(REF),--reference "$(REF)") $(if $(QUERY),--query "$(QUERY)")
 
 test: lint
-	$(IN_ROS) pytest
+	@$(MAKE) --no-print-directory --jobs=2 --keep-going --output-sync test-nodes test-library
+
+test-nodes:
+	$(IN_ROS) pytest test/nodes
+
+# The nodes' tests mostly wait, and need the processor at once when they do not.
+test-library:
+	$(IN_ROS) nice -n 19 pytest --ignore=test/nodes
 
 lint: setup
 	.venv/bin/ruff check

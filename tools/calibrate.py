@@ -119,10 +119,10 @@ def fit(runs: list[Run]) -> Regressions:
 
 def judged(run: Run, mode: Mode, regressions: Regressions) -> Run:
     verdicts = [
-        calibration.verdict(features, confirmed, mode, regressions=regressions)
+        calibration.verdict(features, confirmed, mode, regressions)
         for features, confirmed in zip(run["features"], run["confirmed"], strict=True)
     ]
-    right, _, accepted = np.array(verdicts).T
+    right, _, _, accepted = np.array(verdicts).T
     return run | {"confidence": right, "accepted": accepted > 0}
 
 

@@ -96,12 +96,23 @@ def test_products_are_exact_with_and_without_int8_instructions(seed, plain):
         assert torch.equal(hardware.products(rows, columns), rows.int() @ columns.int().T)
 
 
+def test_patches_that_match_every_candidate_are_not_distinctive():
+    """All candidates share the query's lower half. Only the first has its upper half instead."""
+    query = F.normalize(torch.randn(192, 128))
+    others = F.normalize(torch.randn(50, 192, 128), dim=-1)
+    others[1:, 96:], others[0, :96] = query[96:], query[:96]
+    matches = consensus.correspond(consensus.quantize(query), consensus.quantize(others))
+    score, distinctive = consensus.scores(matches).numpy()
+    assert score[0] == pytest.approx(score[1], rel=0.1)
+    assert distinctive[0] > 10 * distinctive[1:].max()
+
+
 @pytest.mark.parametrize("shift", [0, 3, 17])
 def test_consensus_equals_a_plain_loop(shift):
     query = F.normalize(torch.randn(192, 128))
     others = F.normalize(query.roll(shift, 0) + 0.35 * torch.randn(12, 192, 128), dim=-1)
     query, others = consensus.quantize(query), consensus.quantize(others)
-    scores = consensus.strength(consensus.correspond(query, others)).mean(1)
+    scores, _ = consensus.scores(consensus.correspond(query, others))
     for candidate, score in zip(others[::11], scores[::11], strict=True):
         table = (query.float() @ candidate.float().T).numpy() / 254**2
         partner, total = table.argmax(1), 0

@@ -28,37 +28,31 @@ REGRESSIONS: dict[Mode, Regressions] = json.loads(FILE.read_text())
 # The probability of being within SAFE_RADIUS from which a match is accepted.
 MIN_SAFE: dict[Mode, float] = {"reranked": 0.93, "plain": 0.99}
 DECISIVE_EVIDENCE = 1.2  # no look-alike has had such `clear_evidence`, so it needs no NCGM
-MIN_SAFE_TO_STAY = 0.6  # lower, or sensor noise would make a parked robot's match flicker
-MIN_RIGHT = 0.5
+MIN_GOES_ON = 0.96  # for the frame alone, as a jump leaves a strong track behind
+MIN_RIGHT = 0.5  # of a plausible match
 
 
 class Verdict(NamedTuple):
     right: float  # the probability of being within RIGHT_RADIUS of the truth
     safe: float  # and within SAFE_RADIUS
+    plausible: bool  # too little to accept a match, but enough to keep one
     accepted: bool
 
 
 def verdict(
-    features: Features,
-    confirmed: bool,
-    mode: Mode,
-    stays: bool = False,
-    regressions: Regressions | None = None,
+    features: Features, confirmed: bool, mode: Mode, regressions: Regressions | None = None
 ) -> Verdict:
-    """`confirmed`: the frame itself supports the match, and not only the track before it.
-
-    `stays`: the robot stands where the last match was accepted.
-    """
+    """`confirmed`: the frame itself supports the match, and not only the track before it."""
     regressions = regressions or REGRESSIONS[mode]
     is_real = _predict(regressions["track"], features.track)
     goes_on = _predict(regressions["frame"], features.frame)
     safe = is_real * goes_on
     right = safe * _predict(regressions["peak"], features.peak)
 
+    plausible = bool(confirmed) and right >= MIN_RIGHT
     is_decisive = features.track.clear_evidence > DECISIVE_EVIDENCE
-    min_safe = MIN_SAFE_TO_STAY if stays else MIN_SAFE["reranked" if is_decisive else mode]
-    accepted = bool(confirmed) and right >= MIN_RIGHT and safe >= min_safe
-    return Verdict(right, safe, accepted)
+    is_safe = safe >= MIN_SAFE["reranked" if is_decisive else mode] and goes_on >= MIN_GOES_ON
+    return Verdict(right, safe, plausible, accepted=plausible and is_safe)
 
 
 def _predict(

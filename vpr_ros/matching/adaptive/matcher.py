@@ -6,6 +6,7 @@ from vpr_ros.common.arrays import Array, Arrays, top
 from vpr_ros.common.consensus import Consensus
 from vpr_ros.common.probability import log_odds
 from vpr_ros.matching.adaptive import calibration, peak
+from vpr_ros.matching.adaptive.accepted_view import AcceptedView
 from vpr_ros.matching.adaptive.belief import Belief
 from vpr_ros.matching.adaptive.calibration import Verdict
 from vpr_ros.matching.adaptive.evidence import Evidence
@@ -21,7 +22,6 @@ STOP_FRAMES = 3  # repeated ones, after which the speed before them says little
 MIN_HYPOTHESES = 20  # best-scoring waypoints that enter the belief, however few are re-ranked
 TRACKED_SHARE = 0.25  # of the candidates, which the track chooses. The frame chooses the rest
 MIN_PRIOR = 0.01  # a match that was less likely before the frame is a jump
-MAX_STANDING_NOVELTY = 0.5  # vibration changes the view of a parked robot less
 MIN_SAFE_TO_COAST = 0.5  # a track that is more likely wrong than right is lost
 
 
@@ -33,6 +33,7 @@ class Adaptive(Matcher):
         self.odometry = OdometryScale(route.spacing)
         self.track = Track(route)
         self.state = TrackingState()
+        self.accepted_view = AcceptedView(position=0, z={})
         # On a map in no order there is nothing to track, and each frame is ranked on its own.
         self.single = None if route.ordered else Single(route, self.techniques, self.settings)
         self.posterior = self.predicted = Belief.unknown()
@@ -150,14 +151,6 @@ class Adaptive(Matcher):
         stays = self.repeated_frames > 0 and best == self.last_best
         return self.assessment.prior < MIN_PRIOR and not stays
 
-    def _stays(self, best: int) -> bool:
-        """Whether the last match was accepted, and neither the view nor the place has changed."""
-        if self.state.value is not State.TRACKING or self.last_best is None:
-            return False
-        is_same_view = self.repeated_frames > 0 or self.track.novelty < MAX_STANDING_NOVELTY
-        steps = self.route.position[best] - self.route.position[self.last_best]
-        return is_same_view and abs(steps) <= 1
-
     def _accept_or_reject(self, best: int, reranked: bool) -> Verdict:
         """One frame can end a track, but it takes two to put the robot somewhere else."""
         if jumped := self._has_jumped(best):
@@ -166,8 +159,13 @@ class Adaptive(Matcher):
             self.assessment.features,
             self.assessment.confirmed,
             mode="reranked" if reranked else "plain",
-            stays=self._stays(best),
         )
+        position = self.route.position[best]
+        if verdict.accepted:
+            self.accepted_view = AcceptedView(position, self.evidence.z)
+        elif verdict.plausible and self.accepted_view.is_seen_again(position, self.evidence.z):
+            verdict = verdict._replace(accepted=True)
+
         if verdict.accepted:
             self.state.accept()
         elif jumped or verdict.safe < MIN_SAFE_TO_COAST:
