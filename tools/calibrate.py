@@ -122,7 +122,7 @@ def judged(run: Run, mode: Mode, regressions: Regressions) -> Run:
         calibration.verdict(features, confirmed, mode, regressions)
         for features, confirmed in zip(run["features"], run["confirmed"], strict=True)
     ]
-    right, _, _, accepted = np.array(verdicts).T
+    right, _, accepted = np.array(verdicts).T
     return run | {"confidence": right, "accepted": accepted > 0}
 
 

@@ -29,13 +29,12 @@ REGRESSIONS: dict[Mode, Regressions] = json.loads(FILE.read_text())
 MIN_SAFE: dict[Mode, float] = {"reranked": 0.93, "plain": 0.99}
 DECISIVE_EVIDENCE = 1.2  # no look-alike has had such `clear_evidence`, so it needs no NCGM
 MIN_GOES_ON = 0.96  # for the frame alone, as a jump leaves a strong track behind
-MIN_RIGHT = 0.5  # of a plausible match
+MIN_RIGHT = 0.5
 
 
 class Verdict(NamedTuple):
     right: float  # the probability of being within RIGHT_RADIUS of the truth
     safe: float  # and within SAFE_RADIUS
-    plausible: bool  # too little to accept a match, but enough to keep one
     accepted: bool
 
 
@@ -49,10 +48,9 @@ def verdict(
     safe = is_real * goes_on
     right = safe * _predict(regressions["peak"], features.peak)
 
-    plausible = bool(confirmed) and right >= MIN_RIGHT
     is_decisive = features.track.clear_evidence > DECISIVE_EVIDENCE
     is_safe = safe >= MIN_SAFE["reranked" if is_decisive else mode] and goes_on >= MIN_GOES_ON
-    return Verdict(right, safe, plausible, accepted=plausible and is_safe)
+    return Verdict(right, safe, accepted=bool(confirmed) and is_safe and right >= MIN_RIGHT)
 
 
 def _predict(

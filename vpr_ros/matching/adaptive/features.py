@@ -71,7 +71,7 @@ class FrameFeatures(NamedTuple):
             evidence_lead_change=min(frame.evidence_lead - mean.evidence_lead, 0),
             lead_change=min(frame.lead - mean.lead, 0),
             consensus_change=-_log_excess(mean.consensus, frame.consensus + FLOOR),
-            advancing=-history.stall,
+            advancing=-min(history.stall, 1),
             posterior=math.log(posterior + FLOOR),
         )
 

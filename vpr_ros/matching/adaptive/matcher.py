@@ -6,12 +6,12 @@ from vpr_ros.common.arrays import Array, Arrays, top
 from vpr_ros.common.consensus import Consensus
 from vpr_ros.common.probability import log_odds
 from vpr_ros.matching.adaptive import calibration, peak
-from vpr_ros.matching.adaptive.accepted_view import AcceptedView
 from vpr_ros.matching.adaptive.belief import Belief
 from vpr_ros.matching.adaptive.calibration import Verdict
 from vpr_ros.matching.adaptive.evidence import Evidence
 from vpr_ros.matching.adaptive.motion_model import MotionModel
 from vpr_ros.matching.adaptive.odometry import OdometryScale
+from vpr_ros.matching.adaptive.parking import Parking, View
 from vpr_ros.matching.adaptive.sensor_model import Measurement, log_likelihood
 from vpr_ros.matching.adaptive.state import State, TrackingState
 from vpr_ros.matching.adaptive.track import Track
@@ -33,7 +33,7 @@ class Adaptive(Matcher):
         self.odometry = OdometryScale(route.spacing)
         self.track = Track(route)
         self.state = TrackingState()
-        self.accepted_view = AcceptedView(position=0, z={})
+        self.parking = Parking()
         # On a map in no order there is nothing to track, and each frame is ranked on its own.
         self.single = None if route.ordered else Single(route, self.techniques, self.settings)
         self.posterior = self.predicted = Belief.unknown()
@@ -160,12 +160,7 @@ class Adaptive(Matcher):
             self.assessment.confirmed,
             mode="reranked" if reranked else "plain",
         )
-        position = self.route.position[best]
-        if verdict.accepted:
-            self.accepted_view = AcceptedView(position, self.evidence.z)
-        elif verdict.plausible and self.accepted_view.is_seen_again(position, self.evidence.z):
-            verdict = verdict._replace(accepted=True)
-
+        verdict = self.parking.hold(View(self.route.position[best], self.evidence.z), verdict)
         if verdict.accepted:
             self.state.accept()
         elif jumped or verdict.safe < MIN_SAFE_TO_COAST:

@@ -19,6 +19,7 @@ SAME_TRACK_PRIOR = 0.6  # a match that was less likely before the frame inherits
 MIN_EVIDENCE = 0.9  # compressed; about two standard deviations
 MIN_SHARE_OF_MEAN = 0.55  # of the track's mean evidence
 MIN_CONSENSUS = 0.01  # NCGM's score of unrelated pictures
+MAX_STALL = 2.5  # new views at one place. With more, the robot has driven off the map
 
 
 class Assessment(NamedTuple):
@@ -87,4 +88,4 @@ def _confirms(history: TrackHistory, measurement: Measurement, distance: Array) 
         return False
     evidence = compressed(measurement.evidence[distance <= 1].max())
     needed = max(MIN_EVIDENCE, MIN_SHARE_OF_MEAN * history.mean().evidence)
-    return evidence >= needed or consensus >= HIGH_CONSENSUS
+    return consensus >= HIGH_CONSENSUS or (evidence >= needed and history.stall <= MAX_STALL)

@@ -26,7 +26,7 @@ class TrackHistory(NamedTuple):
     behind: float = 0.0  # steps that the track has covered, from `position` down the axis
     ahead: float = 0.0  # and up
     standing: float = 0.0  # the probability that the track stood still while the view changed
-    stall: float = 0.0  # how far the last frame had a new view but no new ground, from 0 to 1
+    stall: float = 0.0  # new views in a row that brought no new ground
 
     def summed(self) -> Support:
         """With the current frame."""
@@ -54,7 +54,7 @@ class TrackHistory(NamedTuple):
             behind=min(max(self.behind + step, 0), COVERED_STEPS),
             ahead=min(max(self.ahead - step, 0), COVERED_STEPS),
             standing=self.standing + novelty * (standing - self.standing),
-            stall=novelty * max(1 - new_ground / SLOW_STEP, 0),
+            stall=(self.stall + novelty) * max(1 - new_ground / SLOW_STEP, 0),
         )
 
     def scaled(self, same_track: float) -> "TrackHistory":
