@@ -57,7 +57,9 @@ def shaken(image, count):
     rng = np.random.default_rng(0)
     for _ in range(count):
         moved = np.roll(image, rng.integers(-3, 4, 2), (0, 1))
-        yield (moved + 3 * rng.standard_normal((*image.shape[:2], 1))).clip(0, 255).astype(np.uint8)
+        yield (
+            (moved + 3 * rng.standard_normal((*image.shape[:2], 1))).clip(0, 255).astype(np.uint8)
+        )
 
 
 @pytest.mark.parametrize("site", SITES)
@@ -90,6 +92,13 @@ def test_a_robot_that_boots_parked_is_accepted_and_stays_so(data, gardens_map, p
     image = read_image(image_files(data / "gardens_point" / "day_left")[place])
     matches = [localizer.localize(view) for view in shaken(image, 15)]
     assert all(match.accepted and abs(match.place - place) <= 1 for match in matches[2:])
+
+
+@pytest.mark.parametrize("candidates", [1, 5])
+def test_a_few_candidates_are_enough_in_the_light_of_the_map(data, gardens_map, candidates):
+    localizer = Localizer(Map(gardens_map), MatchSettings(candidates=candidates))
+    image = read_image(image_files(data / "gardens_point" / "day_left")[57])
+    assert all(localizer.localize(view).accepted for view in shaken(image, 8))
 
 
 def test_a_robot_that_parks_at_night_stays_accepted(data, gardens_map):

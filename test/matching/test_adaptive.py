@@ -61,6 +61,12 @@ def test_is_lost_off_the_map():
     assert result["confidence"][35:].mean() < 0.1
 
 
+def test_a_track_that_stays_at_one_place_while_the_view_goes_on_is_not_accepted():
+    """As where the robot leaves the map, and its last place still scores best."""
+    result = drive([*range(20, 50), *[50] * 30])
+    assert result["accepted"][25:30].all() and result["accepted"][35:].mean() < 0.2
+
+
 def test_staring_at_one_view_proves_nothing():
     scores = np.random.default_rng(0).standard_normal(PLACES).astype(np.float32)
     matcher = Adaptive(ROUTE, ["t"], MatchSettings())

@@ -22,7 +22,7 @@ BLOCK = 10  # candidates whose similarities stay in a CPU's cache
 
 # Road, sky and floor match every candidate. A patch counts less the more support it usually gets.
 COMMONNESS_PENALTY = 6.0  # in the exponent of its weight
-USUAL_SUPPORT, PRIOR_CANDIDATES = 0.15, 10  # so many such candidates count besides the real ones
+USUAL_SUPPORT, PRIOR_CANDIDATES = 0.15, 10  # the prior: so many candidates with that support
 
 
 class Correspondences(NamedTuple):

@@ -6,7 +6,7 @@ Three logistic regressions, fitted by tools/calibrate.py, take its place:
     safe  = P(the track is real) · P(this frame is still on it)
     right = safe · P(the match is at the track's peak)
 
-No weight is negative, so the regressions cannot learn to tell one data set from another.
+No weight is negative, so better evidence never lowers the confidence.
 """
 
 import json
@@ -27,8 +27,9 @@ REGRESSIONS: dict[Mode, Regressions] = json.loads(FILE.read_text())
 
 # The probability of being within SAFE_RADIUS from which a match is accepted.
 MIN_SAFE: dict[Mode, float] = {"reranked": 0.93, "plain": 0.99}
-DECISIVE_EVIDENCE = 1.2  # no look-alike has had such `clear_evidence`, so it needs no NCGM
-MIN_GOES_ON = 0.96  # for the frame alone, as a jump leaves a strong track behind
+# No wrong match in the fit has such `clear_evidence`. From here on, the lower limit holds.
+DECISIVE_EVIDENCE = 1.2
+MIN_STILL_ON_TRACK = 0.96  # by itself, since a strong track is no help just after a jump
 MIN_RIGHT = 0.5
 
 
@@ -44,12 +45,13 @@ def verdict(
     """`confirmed`: the frame itself supports the match, and not only the track before it."""
     regressions = regressions or REGRESSIONS[mode]
     is_real = _predict(regressions["track"], features.track)
-    goes_on = _predict(regressions["frame"], features.frame)
-    safe = is_real * goes_on
+    still_on_track = _predict(regressions["frame"], features.frame)
+    safe = is_real * still_on_track
     right = safe * _predict(regressions["peak"], features.peak)
 
     is_decisive = features.track.clear_evidence > DECISIVE_EVIDENCE
-    is_safe = safe >= MIN_SAFE["reranked" if is_decisive else mode] and goes_on >= MIN_GOES_ON
+    min_safe = min(MIN_SAFE.values()) if is_decisive else MIN_SAFE[mode]
+    is_safe = safe >= min_safe and still_on_track >= MIN_STILL_ON_TRACK
     return Verdict(right, safe, accepted=bool(confirmed) and is_safe and right >= MIN_RIGHT)
 
 

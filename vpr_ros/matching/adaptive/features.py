@@ -26,11 +26,11 @@ class TrackFeatures(NamedTuple):
     mean_consensus: float  # its logarithm
     mean_lead: float
     posterior: float  # the log-odds of being within SAFE_RADIUS, by the filter
-    # These three let one frame decide.
+    # These three are of the current frame alone.
     clear_evidence: float  # by how much it rules out all other waypoints
     clear_lead: float  # the same by NCGM
     clear_consensus: float  # its lead, in so far as it scores more than look-alikes do
-    # And these speak against it.
+    # These two are at most zero.
     uncrowded: float  # negative if the frame matches the whole map well
     moving: float  # negative if the track stands still while the view changes
 

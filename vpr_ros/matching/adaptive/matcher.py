@@ -38,7 +38,7 @@ class Adaptive(Matcher):
         self.single = None if route.ordered else Single(route, self.techniques, self.settings)
         self.posterior = self.predicted = Belief.unknown()
         self.repeated_frames = 0
-        self.last_best: int | None = None  # the waypoint of the last frame, unless that was blank
+        self.last_best: int | None = None  # the waypoint of the last frame, unless it was skipped
 
     def propose(self, scores: Arrays, travel: float | None = None) -> Array:
         self.scores = scores

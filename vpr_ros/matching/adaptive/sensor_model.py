@@ -17,7 +17,9 @@ EVIDENCE_SATURATION = 3.5  # from here on, more evidence counts less and less
 NEUTRAL_RATIO = 1.8  # speaks neither for a waypoint nor against it
 CONSENSUS_FLOOR = 0.002  # keeps its logarithm finite
 CONSENSUS_GAIN = 3.0  # log-likelihood for each unit of that logarithm
-MIN_CANDIDATES, USUAL_CONSENSUS = 20, 0.02  # fewer are filled up with ones that score as usual
+# A few candidates are all neighbours of the match. For their median, they are filled up.
+MIN_CANDIDATES = 20
+FILLING = 0.02  # about a wrong place's score, and the distinctive consensus of the best wrong one
 
 # The view from a waypoint may match a neighbour's image instead, less so with each step.
 NEIGHBOUR_DECAY = 0.55
@@ -42,8 +44,7 @@ class Measurement(NamedTuple):
         evidence[rows] += robust_zscore(candidates.score)  # as much as all techniques together
         consensus = Consensus(*(_spread(values, rows, len(evidence)) for values in candidates))
 
-        filling = np.full(max(MIN_CANDIDATES - len(rows), 0), USUAL_CONSENSUS)
-        neutral = NEUTRAL_RATIO * (median(np.append(candidates.score, filling)) + CONSENSUS_FLOOR)
+        neutral = NEUTRAL_RATIO * (_usual(candidates.score) + CONSENSUS_FLOOR)
         log_consensus = np.log((consensus.score + CONSENSUS_FLOOR) / neutral)
         return Measurement(self.appearance, evidence / math.sqrt(2), log_consensus, consensus)
 
@@ -70,6 +71,10 @@ def smoothed(positions: Array, values: Array, kernel: Array) -> Array:
 
 def _spread(values: Array, rows: Array, count: int) -> Array:
     """(count,) with `values` at `rows`, and their median elsewhere."""
-    everywhere = np.full(count, median(values))
+    everywhere = np.full(count, _usual(values))
     everywhere[rows] = values
     return everywhere
+
+
+def _usual(values: Array) -> float:
+    return median(np.append(values, np.full(max(MIN_CANDIDATES - len(values), 0), FILLING)))

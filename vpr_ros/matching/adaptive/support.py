@@ -18,7 +18,7 @@ MIN_RIVAL_Z = 1.0  # some other waypoint scores this by chance, even if the beli
 # With fewer waypoints elsewhere, as on the map of a dock, z-scores mean little and are scaled down.
 # A rival is then taken to score what the best one does on a larger map.
 MIN_RIVALS = 10
-ASSUMED_RIVAL = 0.02  # distinctive consensus
+ASSUMED_RIVAL = 0.02  # see `Consensus.distinctive`
 
 FLOOR = 0.001  # added to a consensus, to keep its logarithm finite
 MAX_LEAD, MAX_SHARPNESS = 1.5, 1.5  # more than that adds no certainty

@@ -17,8 +17,9 @@ SAME_TRACK_PRIOR = 0.6  # a match that was less likely before the frame inherits
 
 # What it takes for a frame to confirm the match, short of a high consensus.
 MIN_EVIDENCE = 0.9  # compressed; about two standard deviations
+EVIDENT_RADIUS = 1  # steps from the match, within which the frame must show that
 MIN_SHARE_OF_MEAN = 0.55  # of the track's mean evidence
-MIN_CONSENSUS = 0.01  # NCGM's score of unrelated pictures
+MIN_CONSENSUS = 0.01  # below this, NCGM sees nothing in common
 MAX_STALL = 2.5  # new views at one place. With more, the robot has driven off the map
 
 
@@ -86,6 +87,6 @@ def _confirms(history: TrackHistory, measurement: Measurement, distance: Array) 
     consensus = history.current.consensus
     if measurement.consensus is not None and consensus < MIN_CONSENSUS:
         return False
-    evidence = compressed(measurement.evidence[distance <= 1].max())
+    evidence = compressed(measurement.evidence[distance <= EVIDENT_RADIUS].max())
     needed = max(MIN_EVIDENCE, MIN_SHARE_OF_MEAN * history.mean().evidence)
     return consensus >= HIGH_CONSENSUS or (evidence >= needed and history.stall <= MAX_STALL)

@@ -23,8 +23,8 @@ class TrackHistory(NamedTuple):
     current: Support = Support()  # of that frame
     earlier: Support = Support()  # summed over the views before it
     views: float = 0.0  # in that sum
-    behind: float = 0.0  # steps that the track has covered, from `position` down the axis
-    ahead: float = 0.0  # and up
+    covered_below: float = 0.0  # steps on the axis, from `position`
+    covered_above: float = 0.0
     standing: float = 0.0  # the probability that the track stood still while the view changed
     stall: float = 0.0  # new views in a row that brought no new ground
 
@@ -42,7 +42,7 @@ class TrackHistory(NamedTuple):
         step = position - self.position
         if abs(step) > SAFE_RADIUS:  # to another pass by the same location
             step = 0.0
-        new_ground = max(step - self.ahead, -step - self.behind, 0)
+        new_ground = max(step - self.covered_above, -step - self.covered_below, 0)
         share = min(new_ground, 1) * novelty  # to which the last frame becomes an earlier view
         kept = FORGETTING**share
         earlier = kept * (np.array(self.earlier) + share * np.array(self.current))
@@ -51,8 +51,8 @@ class TrackHistory(NamedTuple):
             current=support,
             earlier=_support(earlier),
             views=kept * (self.views + share),
-            behind=min(max(self.behind + step, 0), COVERED_STEPS),
-            ahead=min(max(self.ahead - step, 0), COVERED_STEPS),
+            covered_below=min(max(self.covered_below + step, 0), COVERED_STEPS),
+            covered_above=min(max(self.covered_above - step, 0), COVERED_STEPS),
             standing=self.standing + novelty * (standing - self.standing),
             stall=(self.stall + novelty) * max(1 - new_ground / SLOW_STEP, 0),
         )
@@ -62,8 +62,8 @@ class TrackHistory(NamedTuple):
         return self._replace(
             earlier=_support(same_track * np.array(self.earlier)),
             views=same_track * self.views,
-            behind=same_track * self.behind,
-            ahead=same_track * self.ahead,
+            covered_below=same_track * self.covered_below,
+            covered_above=same_track * self.covered_above,
             standing=same_track * self.standing,
             stall=same_track * self.stall,
         )
