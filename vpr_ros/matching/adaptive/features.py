@@ -3,6 +3,8 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from vpr_ros.common.probability import log_odds
 from vpr_ros.matching.adaptive.belief import Belief
 from vpr_ros.matching.adaptive.constants import TINY
@@ -12,6 +14,7 @@ from vpr_ros.matching.adaptive.track_history import TrackHistory
 # Levels of NCGM's score.
 LOOK_ALIKE_CONSENSUS = 0.09  # few wrong places score more
 CROWDED_CONSENSUS = 0.04  # where the median waypoint scores more, many do
+IDENTICAL_CONSENSUS = (0.32, 0.42)  # but none this much. Over this range, the crowd ceases to count
 
 LOOK_ALIKE_LEAD = 0.7  # few wrong places have more
 CHANCE_LEAD = 0.5  # of compressed evidence, which counts for nothing
@@ -38,6 +41,7 @@ class TrackFeatures(NamedTuple):
     def of(history: TrackHistory, posterior: float) -> "TrackFeatures":
         frame, summed, mean = history.current, history.summed(), history.mean()
         beyond_look_alikes = min(_log_excess(frame.consensus, LOOK_ALIKE_CONSENSUS), 1)
+        could_be_alike = float(np.interp(frame.consensus, IDENTICAL_CONSENSUS, (1, 0)))
         return TrackFeatures(
             summed_evidence=summed.evidence,
             summed_evidence_sharpness=summed.evidence_sharpness,
@@ -48,7 +52,7 @@ class TrackFeatures(NamedTuple):
             clear_evidence=max(frame.evidence_lead - CHANCE_LEAD, 0),
             clear_lead=max(frame.lead - LOOK_ALIKE_LEAD, 0),
             clear_consensus=beyond_look_alikes * max(frame.lead, 0),
-            uncrowded=-_log_excess(frame.usual_consensus, CROWDED_CONSENSUS),
+            uncrowded=-could_be_alike * _log_excess(frame.usual_consensus, CROWDED_CONSENSUS),
             moving=-history.standing,
         )
 

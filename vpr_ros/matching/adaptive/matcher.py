@@ -160,7 +160,9 @@ class Adaptive(Matcher):
             self.assessment.confirmed,
             mode="reranked" if reranked else "plain",
         )
-        verdict = self.parking.hold(View(self.route.position[best], self.evidence.z), verdict)
+        view = View(self.route.position[best], self.evidence.z)
+        has_stopped = reranked and self.repeated_frames > 0 and self.assessment.confirmed
+        verdict = self.parking.hold(view, verdict, has_stopped)
         if verdict.accepted:
             self.state.accept()
         elif jumped or verdict.safe < MIN_SAFE_TO_COAST:
