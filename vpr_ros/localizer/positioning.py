@@ -14,7 +14,7 @@ from vpr_ros.verification.solution import Solution
 
 # Appearance says nothing of how far beside the route the camera is, or how it is turned. These
 # are standard deviations along each axis, of cameras that were still recognised.
-ASIDE_METRES, ASIDE_RADIANS = 0.7, np.radians(12)
+ASIDE_METRES, ASIDE_RADIANS = 0.7, np.radians(15)
 ASIDE_STEPS = 0.5  # and so many steps between places, as places lie further apart in wider scenes
 LONE_METRES = 2.0  # for a place without neighbours
 ROUNDING_VARIANCE = 1 / 12  # of a position that is rounded to whole steps

@@ -20,6 +20,7 @@ MIN_EVIDENCE = 0.9  # compressed; about two standard deviations
 EVIDENT_RADIUS = 1  # steps from the match, within which the frame must show that
 MIN_SHARE_OF_MEAN = 0.55  # of the track's mean evidence
 MIN_CONSENSUS = 0.01  # below this, NCGM sees nothing in common
+MIN_POSTERIOR = 0.8  # the filter is too sure of itself, so its doubt counts
 MAX_STALL = 2.5  # new views at one place. With more, the robot has driven off the map
 
 
@@ -60,7 +61,7 @@ class Track:
         support = support_of(measurement, zones)
         history = self.previous.advanced(position, support, self.novelty, standing)
         self.current = history = history.scaled(min(prior_near / SAME_TRACK_PRIOR, 1))
-        confirmed = _confirms(history, measurement, distance)
+        confirmed = _confirms(history, measurement, distance, posterior_safe)
 
         features = Features(
             TrackFeatures.of(history, posterior_safe),
@@ -82,11 +83,14 @@ class Track:
         return np.asarray(np.abs(self.route.position[others] - visits[:, None]).min(axis=0))
 
 
-def _confirms(history: TrackHistory, measurement: Measurement, distance: Array) -> bool:
+def _confirms(
+    history: TrackHistory, measurement: Measurement, distance: Array, posterior: float
+) -> bool:
     """Whether the frame itself supports the match, which is `distance` (B,) from each waypoint."""
     consensus = history.current.consensus
     if measurement.consensus is not None and consensus < MIN_CONSENSUS:
         return False
     evidence = compressed(measurement.evidence[distance <= EVIDENT_RADIUS].max())
     needed = max(MIN_EVIDENCE, MIN_SHARE_OF_MEAN * history.mean().evidence)
-    return consensus >= HIGH_CONSENSUS or (evidence >= needed and history.stall <= MAX_STALL)
+    is_clear = evidence >= needed and posterior >= MIN_POSTERIOR and history.stall <= MAX_STALL
+    return bool(is_clear or consensus >= HIGH_CONSENSUS)
