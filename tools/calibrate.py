@@ -35,29 +35,33 @@ SETUPS: dict[str, tuple[list[str], Mode]] = {  # techniques, and which regressio
     "sce, no rerank": (["sce"], "plain"),
     "light": (["hog"], "plain"),
 }
-WEIGHT_DECAY = 1e-4
+WEIGHT_DECAY = 3e-5
 BOOT_WEIGHT = 0.3  # a robot drives more often than it boots
 TWIN_WEIGHT = 0.5  # Corridor's two halves are so alike that they would decide all else
-COLUMNS = ("site", "kind", "drive", "features", "confirmed", "error", "on_map")
+COLUMNS = ("site", "kind", "features", "error", "on_map", "confidence", "accepted")
 
 Run = dict[str, Array]  # COLUMNS, with a row for each frame that is not blank
 
 
-def replay(episodes: list[Episode], setup: str) -> Run:
+def replay(episodes: list[Episode], setup: str, regressions: Regressions) -> Run:
+    """Through the real pipeline."""
     (techniques, mode), rows = SETUPS[setup], []
     settings = MatchSettings(rerank=mode == "reranked")
-    for episode, name, drive in ((e, *item) for e in episodes for item in e.drives.items()):
+    for episode, drive in ((e, drive) for e in episodes for drive in e.drives.values()):
         pipeline = Pipeline(None, episode.route, techniques, settings)
-        assert isinstance(pipeline.matcher, Adaptive)
-        for image in drive:
+        matcher = pipeline.matcher
+        assert isinstance(matcher, Adaptive)
+        matcher.regressions = {mode: regressions}
+        is_boot = len(set(drive)) == 1
+        kind = f"{episode.kind}, boots" if is_boot and episode.kind != "dock" else episode.kind
+        for number, image in enumerate(drive):
             scored = scored_image(episode, image, techniques)
-            place = pipeline.locate_now(scored, Motion()).place
-            if scored.scores:
-                assessed, error = pipeline.matcher.assessment, episode.error[image]
-                truth = error[place], error.min() <= 1
-                is_boot = len(drive) == 1 and episode.kind != "dock"
-                labels = episode.site, episode.kind + is_boot * ", boots", name
-                rows.append((*labels, assessed.features, assessed.confirmed, *truth))
+            match = pipeline.locate_now(scored, Motion())
+            # A boot is judged by its last frame.
+            if scored.scores and (not is_boot or number == len(drive) - 1):
+                truth = episode.error[image, match.place], episode.error[image].min() <= 1
+                answer = match.confidence, match.accepted
+                rows.append((episode.site, kind, matcher.assessment.features, *truth, *answer))
     run = dict(zip(COLUMNS, zip(*rows, strict=True), strict=True))
     features = np.fromiter(run.pop("features"), object)
     return {name: np.array(column) for name, column in run.items()} | {"features": features}
@@ -91,7 +95,8 @@ def regress(run: Run, groups: list[str], outcome: Array) -> Regressions:
         return value, np.concatenate(gradient) + 2 * decay
 
     bounds = [(0 if slope else None, None) for slope in is_slope]
-    best = minimize(loss, np.where(is_slope, 0.3, 0), jac=True, bounds=bounds).x.round(2)
+    is_used = np.concatenate([x.any(axis=0) for x in inputs])  # some need re-ranking
+    best = minimize(loss, 0.3 * (is_slope & is_used), jac=True, bounds=bounds).x.round(2)
 
     def labelled(rows: list, parameters: Array) -> Regression:
         return dict(zip([*rows[0]._fields, "intercept"], parameters.tolist(), strict=True))
@@ -117,15 +122,6 @@ def fit(runs: list[Run]) -> Regressions:
     return regress(run, ["track", "frame"], is_safe) | peak
 
 
-def judged(run: Run, mode: Mode, regressions: Regressions) -> Run:
-    verdicts = [
-        calibration.verdict(features, confirmed, mode, regressions)
-        for features, confirmed in zip(run["features"], run["confirmed"], strict=True)
-    ]
-    right, _, accepted = np.array(verdicts).T
-    return run | {"confidence": right, "accepted": accepted > 0}
-
-
 def outcomes(run: Run) -> tuple[float, str]:
     """Found, and the accepted matches that are far off, as drives.py counts them."""
     right, accepted = run["on_map"] & (run["error"] <= RIGHT_RADIUS), run["accepted"]
@@ -134,26 +130,26 @@ def outcomes(run: Run) -> tuple[float, str]:
     return found, f"{misleading.sum()} of {len(accepted)}"
 
 
-def parts(runs: dict[str, Run], site: str) -> Iterator[tuple[str, str, Run]]:
-    """The frames of a site, by set-up and kind."""
-    for setup, run in runs.items():
-        own = where(run, run["site"] == site)
-        for kind in np.unique(own["kind"]):
-            yield setup, kind, where(own, own["kind"] == kind)
+def by_kind(run: Run) -> Iterator[tuple[str, Run]]:
+    for kind in np.unique(run["kind"]):
+        yield kind, where(run, run["kind"] == kind)
 
 
 def main(episodes: list[Episode]) -> None:
     axes = Figure(figsize=(4.5, 4.2), layout="tight").subplots()
     regressions, table = {}, []
-    for mode in calibration.MIN_SAFE:
-        runs = {setup: replay(episodes, setup) for setup in SETUPS if SETUPS[setup][1] == mode}
-        regressions[mode] = fit(list(runs.values()))
+    for mode, before in calibration.REGRESSIONS.items():
+        setups = [setup for setup in SETUPS if SETUPS[setup][1] == mode]
+        runs = [replay(episodes, setup, before) for setup in setups]
+        regressions[mode] = fit(runs)
         for site in sorted({episode.site for episode in episodes}):
-            without_site = fit([where(run, run["site"] != site) for run in runs.values()])
-            for setup, kind, own in parts(runs, site):
-                fitted, held = judged(own, mode, regressions[mode]), judged(own, mode, without_site)
-                table.append([setup, kind, site, *outcomes(fitted), *outcomes(held)])
-                if (setup, kind) == ("default", "two passes"):
+            own = [episode for episode in episodes if episode.site == site]
+            without_site = fit([where(run, run["site"] != site) for run in runs])
+            for setup in setups:
+                left_out = dict(by_kind(replay(own, setup, without_site)))
+                for kind, fitted in by_kind(replay(own, setup, regressions[mode])):
+                    table.append([setup, kind, site, *outcomes(fitted), *outcomes(left_out[kind])])
+                if setup == "default" and (held := left_out.get("two passes")):
                     is_right = held["error"] <= RIGHT_RADIUS
                     curve = calibration_curve(is_right, held["confidence"], n_bins=10)
                     axes.plot(*curve[::-1], "o-", label=site)

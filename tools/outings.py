@@ -18,6 +18,8 @@ from vpr_ros.sources.folder import image_files
 Files = list[Path]
 OFFICE_EDGES = ("0-1", "1-2", "2-3", "3-4", "4-5", "5-6", "6-0")
 BOOTS = 100  # images of an outing, at each of which the robot is also switched on
+BOOT_FRAMES = 2  # the second shows that the robot is parked
+STRETCH = 20  # frames that the robot drives on the map, and then off it
 DOCK_SIZES, DOCK_STRANGERS = (1, 2, 4, 8), 25  # places, and images from elsewhere
 
 
@@ -77,6 +79,12 @@ def all_outings(shared: Path) -> Iterator[Outing]:
     yield same_light("stromovka", park, stride=2, moved=0)
     for (site, mapped, _), (_, _, foreign) in zip(parts, parts[3:] + parts[:3], strict=True):
         yield replace(strangers(site, mapped, foreign), kind="another site")
+    for site, one, other in parts[:5]:
+        yield leaving(site, "leaving", one[::2], one[1::2], other, moved=0.1)
+    for site, one, other in parts[:3]:
+        yield leaving(site, "leaving the night", day[:40] + one, night[:40], other)
+    for site, one, other in parts[:3]:
+        yield leaving(site, "leaving the winter", park[:40] + other, snow[:40], one)
 
 
 def two_passes(
@@ -104,6 +112,18 @@ def strangers(site: str, mapped: Files, driven: Files) -> Outing:
     return Outing(site, "strangers", mapped, driven, error, drives | boots(len(driven)))
 
 
+def leaving(
+    site: str, kind: str, mapped: Files, known: Files, unknown: Files, moved: float = 0
+) -> Outing:
+    """The robot sees the first places of the map as `known`, and then goes on into `unknown`."""
+    steps = np.abs(np.arange(len(known))[:, None] - np.arange(len(mapped)))
+    error = np.vstack([steps, np.full((len(unknown), len(mapped)), np.inf)]).astype(np.float16)
+    on_map, off_map = np.arange(len(known)), np.arange(len(known), len(error))
+    stretches = np.array_split(off_map, 1 + len(unknown) // STRETCH)
+    drives = {f"to {each[0]}": np.concatenate([on_map[:STRETCH], each]) for each in stretches}
+    return Outing(site, kind, mapped, known + unknown, error, drives, moved)
+
+
 def same_light(site: str, files: Files, stride: int, moved: float) -> Outing:
     """One pass is the map, and its frames in between are the queries."""
     mapped, driven = np.arange(0, len(files), stride), np.arange(1, len(files) - 1, stride)
@@ -121,10 +141,10 @@ def docks(site: str, files: Files, elsewhere: Files) -> Iterator[Outing]:
         others = elsewhere[:: 1 + len(elsewhere) // DOCK_STRANGERS]
         steps = np.abs(np.arange(size)[:, None] - np.arange(size))
         error = np.vstack([steps, np.full((len(others), size), np.inf)]).astype(np.float16)
-        drives = {f"boot {i}": np.array([i]) for i in range(len(error))}
+        drives = {f"boot {i}": np.full(BOOT_FRAMES, i) for i in range(len(error))}
         drives["passing by"] = np.arange(size, len(error))
         yield Outing(site, "dock", mapped, near + others, error, drives)
 
 
 def boots(count: int) -> dict[str, Array]:
-    return {f"boot {i}": np.array([i]) for i in range(0, count, 1 + count // BOOTS)}
+    return {f"boot {i}": np.full(BOOT_FRAMES, i) for i in range(0, count, 1 + count // BOOTS)}

@@ -58,3 +58,15 @@ def test_a_map_of_a_few_places_gives_numbers(places, step, street, tmp_path):
 def test_driving_through_a_map_of_two_places_is_no_frozen_picture(street, tmp_path):
     localizer = Localizer(build_map(street.drive([9, 10]), tmp_path / "map", recipe("light")))
     assert all(localizer.localize(street.view(x), travel=1.0).place >= 0 for x in range(3, 10))
+
+
+def test_a_frozen_picture_with_a_clock_is_noticed_on_a_map_of_one_place(street, tmp_path):
+    localizer = Localizer(build_map(street.drive([9]), tmp_path / "map"))
+
+    def with_clock(seconds):
+        view = street.view(9).copy()
+        return cv2.putText(view, f"12:33:{seconds:02}", (10, 30), 0, 1, (255,) * 3, 2)
+
+    assert all(localizer.localize(with_clock(second), travel=0.0).accepted for second in range(3))
+    driving = [localizer.localize(with_clock(second), travel=0.6) for second in range(3, 12)]
+    assert {match.place for match in driving[2:]} == {-1}

@@ -74,6 +74,15 @@ def test_an_unmapped_part_of_the_site_is_never_accepted(data, site, tmp_path):
             assert not any(match.accepted for match in drive(localizer, order, setup)), setup
 
 
+def test_a_robot_that_is_carried_from_the_map_to_a_look_alike_road_is_lost(data, tmp_path):
+    files = image_files(data / "ring_road" / "images")
+    localizer = localizer_of(files[30:125:2], tmp_path)
+    mapped, unmapped = scored(localizer, files[31:71:2]), scored(localizer, files[135:220])
+    for start in range(0, 70, 4):
+        matches = drive(localizer, mapped + unmapped[start : start + 15])
+        assert matches[19].accepted and not any(match.accepted for match in matches[20:])
+
+
 def test_a_forest_in_snow_is_found_at_any_pace(data, tmp_path):
     localizer = localizer_of(image_files(data / "stromovka" / "summer"), tmp_path)
     views = scored(localizer, image_files(data / "stromovka" / "winter"))
@@ -106,6 +115,20 @@ def test_a_robot_that_parks_at_night_stays_accepted(data, gardens_map):
     night = [read_image(f) for f in image_files(data / "gardens_point" / "night_right")[20:40]]
     assert [localizer.localize(image) for image in night][-1].accepted
     assert all(localizer.localize(view).accepted for view in shaken(night[-1], 40))
+
+
+@pytest.mark.parametrize("place", [39, 75, 110, 160])
+def test_a_parked_robot_is_accepted_again_after_each_passer_by(data, gardens_map, place):
+    localizer = Localizer(Map(gardens_map))
+    files = image_files(data / "gardens_point" / "night_right")[place - 15 : place + 1]
+    assert [localizer.localize(read_image(file)) for file in files][-1].accepted
+    for view in shaken(read_image(files[-1]), 4):
+        for left in range(0, 400, 100):
+            hidden = view.copy()
+            hidden[30:, left : left + 260] = 40
+            localizer.localize(hidden)
+        match = localizer.localize(view)
+        assert match.accepted and match.confidence >= 0.5 and abs(match.place - place) <= 2
 
 
 @pytest.mark.parametrize("count", [1, 2, 4])

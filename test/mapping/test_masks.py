@@ -58,6 +58,7 @@ def test_what_is_under_the_mask_does_not_count(body_map, street):
 def test_a_parked_robot_masks_nothing(street, tmp_path):
     frames = street.drive(5 + 0.003 * np.arange(30))
     assert not build_map(frames, tmp_path / "map", recipe("light")).mask
+    assert "no pixels are left out" in vpr("map", "info", tmp_path / "map")
 
 
 def test_a_mask_is_replaced_kept_through_an_extension_and_learned_again(own_map, street, tmp_path):

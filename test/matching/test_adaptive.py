@@ -12,7 +12,7 @@ from vpr_ros.matching.adaptive import calibration
 from vpr_ros.matching.adaptive.belief import SPEEDS, Belief
 from vpr_ros.matching.adaptive.evidence import Evidence
 from vpr_ros.matching.adaptive.features import Features
-from vpr_ros.matching.adaptive.matcher import Adaptive
+from vpr_ros.matching.adaptive.matcher import Adaptive, _warn_of_small_map
 from vpr_ros.matching.adaptive.motion_model import KIDNAP, MotionModel
 from vpr_ros.matching.adaptive.odometry import OdometryScale
 from vpr_ros.matching.base import MatchSettings
@@ -210,3 +210,40 @@ def test_a_technique_that_misses_the_track_loses_its_weight():
         fused = evidence.fuse({"good": good, "blind": blind})
         evidence.learn(position, probability=1.0)
     assert np.corrcoef(fused, good)[0, 1] > 0.95
+
+
+def reranked(frames, usual=0.01):
+    """Each frame is a consensus for some places. All others get the `usual` one."""
+    rng, matcher = np.random.default_rng(0), Adaptive(ROUTE, ["t"], MatchSettings())
+    for frame in frames:
+        scores = rng.standard_normal(PLACES).astype(np.float32)
+        scores[list(frame)] += 5
+        candidates = matcher.propose({"t": scores})
+        consensus = np.array([frame.get(place, usual) for place in candidates])
+        yield matcher.decide(agreeing(consensus)), matcher.assessment
+
+
+def test_a_rival_that_takes_over_does_not_inherit_the_past_of_the_track():
+    tracked = [{place: 0.3} for place in range(20, 40)]
+    leaving = [{40: 0.03, 200: 0.08}, {201: 0.08}]
+    *_, (before, _), (decision, assessment) = reranked(tracked + leaving)
+    assert before.place == 40 and abs(decision.place - 201) <= 1
+    assert assessment.prior_near > 0.1 and assessment.history.views == 0
+
+
+def test_the_same_evidence_counts_for_more_after_matches_at_night_than_after_those_by_day():
+    def confidence_after(consensus):
+        tracked = [{place: consensus} for place in range(20, 50)]
+        doubtful = [{place: 0.05, place - 100 - 7 * (place % 5): 0.04} for place in range(200, 202)]
+        *_, (decision, _) = reranked([*tracked, {}, {}, {}, *doubtful])
+        assert abs(decision.place - 201) <= 1
+        return decision.confidence
+
+    assert confidence_after(0.05) > 0.9 and confidence_after(0.3) < 0.5
+
+
+def test_a_small_map_without_reranking_says_why_it_accepts_nothing(caplog):
+    _warn_of_small_map.cache_clear()
+    matcher = Adaptive(Route.straight(2), ["t"], MatchSettings())
+    assert not any(step(matcher, {"t": np.array([0.9, 0.1])}).accepted for _ in range(3))
+    assert len(caplog.records) == 1 and "re-ranking" in caplog.text

@@ -33,3 +33,9 @@ def test_a_view_that_stays_gains_nothing_even_if_the_match_moves():
 
 def test_changing_between_two_passes_by_one_location_is_no_progress():
     assert along([10, 210] * 20, np.ones(40)).views == 0
+
+
+def test_a_track_that_has_long_stalled_does_not_come_back_with_its_past():
+    positions = [*range(20), *[19] * 10, 12]
+    assert along(positions[:20], np.ones(20)).views > 5
+    assert along(positions, np.ones(31)).views == 0

@@ -53,6 +53,7 @@ def _contents(map: Map, recording: RecordingSummary) -> str:
 
 def _mask(map: Map) -> Iterator[str]:
     if not map.mask:
+        yield "mask: no pixels are left out"
         return
     origin = "learned" if mask.given(map.database) is None else "given"
     yield f"mask: {map.mask.masked.mean():.0%} of the pixels are left out ({origin})"

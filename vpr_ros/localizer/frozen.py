@@ -2,10 +2,13 @@
 
 import numpy as np
 
-from vpr_ros.common.arrays import Array, Arrays
+from vpr_ros.common.arrays import Arrays
 
 # Of a score vector, over its spread. Sensor noise, or a clock in the picture, changes it less.
 MAX_CHANGE = 0.15
+# A map of one place has no spread, and clusters that are fitted on one picture give a noisy score.
+# So there the steadiest technique counts.
+MAX_CHANGE_OF_ONE = 0.005
 # The travel after which a view must have changed: in metres, and in steps between the map's places.
 MIN_METRES, MIN_STEPS = 1.0, 1.5
 
@@ -26,14 +29,20 @@ class FrozenPicture:
         if travel is None:
             self.reset()
             return False
-        shared = scores.keys() & self.first.keys()
-        if shared and all(_is_same(scores[name], self.first[name]) for name in shared):
+        if _is_same_picture(scores, self.first):
             self.travel += travel
         else:
             self.first, self.travel = scores, 0.0
         return self.travel > self.max_travel
 
 
-def _is_same(scores: Array, first: Array) -> bool:
+def _is_same_picture(scores: Arrays, first: Arrays) -> bool:
     """Not by correlation, which is near one for any two pictures on a map of a few places."""
-    return bool(np.linalg.norm(scores - first) <= MAX_CHANGE * np.linalg.norm(first - first.mean()))
+    shared = [name for name in scores if name in first]
+    if not shared:
+        return False
+    changes = np.array([np.linalg.norm(scores[name] - first[name]) for name in shared])
+    if len(first[shared[0]]) == 1:
+        return bool(changes.min() <= MAX_CHANGE_OF_ONE)
+    spreads = np.array([np.linalg.norm(first[name] - first[name].mean()) for name in shared])
+    return bool((changes <= MAX_CHANGE * spreads).all())

@@ -73,16 +73,19 @@ def support(partner: Tensor) -> Tensor:
     return votes.flatten(0, 1).T / (side**2 - 1)
 
 
-def strength(matches: Correspondences) -> Tensor:
-    """What each patch adds to its candidate's score, which is the mean over patches."""
-    return matches.similarity * matches.mutual * support(matches.partner)
+def strength(matches: Correspondences, supported: Tensor | None = None) -> Tensor:
+    """What each patch adds to its candidate's score, which is the mean over patches.
+
+    `supported` is the `support` of the matches, if that is at hand.
+    """
+    supported = support(matches.partner) if supported is None else supported
+    return matches.similarity * matches.mutual * supported
 
 
 def scores(matches: Correspondences) -> Tensor:
     """(2, K): NCGM's score of each candidate, and that from distinctive patches."""
     supported = support(matches.partner)
-    believed = matches.mutual * supported
     total = supported.sum(0) + USUAL_SUPPORT * PRIOR_CANDIDATES
     commonness = total / (len(supported) + PRIOR_CANDIDATES)  # (PATCHES,)
-    distinctive = believed * supported * torch.exp(-COMMONNESS_PENALTY * commonness)
-    return torch.stack([(matches.similarity * believed).mean(1), distinctive.mean(1)])
+    distinctive = matches.mutual * supported**2 * torch.exp(-COMMONNESS_PENALTY * commonness)
+    return torch.stack([strength(matches, supported).mean(1), distinctive.mean(1)])

@@ -1,4 +1,4 @@
-"""From features of a match to the probability that it is right, and whether to accept it.
+"""From features of a match to the probability that it is right.
 
 The filter takes frames as independent, which they are not, so its posterior is too sure of itself.
 Three logistic regressions, fitted by tools/calibrate.py, take its place:
@@ -25,34 +25,20 @@ Regressions = dict[str, Regression]
 FILE = Path(__file__).with_suffix(".json")
 REGRESSIONS: dict[Mode, Regressions] = json.loads(FILE.read_text())
 
-# The probability of being within SAFE_RADIUS from which a match is accepted.
-MIN_SAFE: dict[Mode, float] = {"reranked": 0.93, "plain": 0.99}
-# No wrong match in the fit has such `clear_evidence`. From here on, the lower limit holds.
-DECISIVE_EVIDENCE = 1.2
-MIN_STILL_ON_TRACK = 0.96  # by itself, since a strong track is no help just after a jump
-MIN_RIGHT = 0.5
+
+class Confidence(NamedTuple):
+    """Probabilities."""
+
+    right: float  # of being within RIGHT_RADIUS of the truth
+    safe: float  # of being within SAFE_RADIUS
+    still_on_track: float  # of that, if the track was real up to this frame
 
 
-class Verdict(NamedTuple):
-    right: float  # the probability of being within RIGHT_RADIUS of the truth
-    safe: float  # and within SAFE_RADIUS
-    accepted: bool
-
-
-def verdict(
-    features: Features, confirmed: bool, mode: Mode, regressions: Regressions | None = None
-) -> Verdict:
-    """`confirmed`: the frame itself supports the match, and not only the track before it."""
-    regressions = regressions or REGRESSIONS[mode]
+def confidence_of(features: Features, regressions: Regressions) -> Confidence:
     is_real = _predict(regressions["track"], features.track)
     still_on_track = _predict(regressions["frame"], features.frame)
     safe = is_real * still_on_track
-    right = safe * _predict(regressions["peak"], features.peak)
-
-    is_decisive = features.track.clear_evidence > DECISIVE_EVIDENCE
-    min_safe = min(MIN_SAFE.values()) if is_decisive else MIN_SAFE[mode]
-    is_safe = safe >= min_safe and still_on_track >= MIN_STILL_ON_TRACK
-    return Verdict(right, safe, accepted=bool(confirmed) and is_safe and right >= MIN_RIGHT)
+    return Confidence(safe * _predict(regressions["peak"], features.peak), safe, still_on_track)
 
 
 def _predict(

@@ -4,5 +4,3 @@
 RIGHT_RADIUS = 2  # a match this near the truth is right; `confidence` is the probability of that
 SAFE_RADIUS = 5  # one further off would mislead the robot
 TINY = 1e-300  # added to probability mass that is divided by
-
-HIGH_CONSENSUS = 0.15  # NCGM's score of a view from nearby, in the light of the map

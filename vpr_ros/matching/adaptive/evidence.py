@@ -24,12 +24,20 @@ BIAS_FRAMES = 50  # in that mean
 BIAS_PRIOR_FRAMES = 10  # of zero bias, so that the first frames change little
 
 
+def correlations(first: Arrays, second: Arrays) -> dict[str, float]:
+    """Of two frames' z-scores (W,), for each technique that scored both."""
+    return {
+        name: float(unit(z) @ unit(second[name])) for name, z in first.items() if name in second
+    }
+
+
 class Evidence:
     """W is the number of waypoints."""
 
     def __init__(self, route: Route, techniques: Sequence[str]) -> None:
         self.route = route
         self.z: Arrays = {}  # (W,) of each technique that scored the current frame
+        self.correlations: dict[str, float] = {}  # of those with the last frame that was learned
         self.past_z = {name: History(TRACK_FRAMES, len(route)) for name in techniques}
         self.past_matches = History(TRACK_FRAMES, 2)  # the waypoint, and its probability
         self.bias = {name: np.zeros(len(route), np.float32) for name in techniques}
@@ -38,6 +46,8 @@ class Evidence:
     def fuse(self, scores: Arrays) -> Array:
         """From a score for each place by some or all techniques, to (W,) z-scores."""
         self.z = {name: robust_zscore(self.route.by_waypoint(s)) for name, s in scores.items()}
+        last = {name: past.frame() for name, past in self.past_z.items()}
+        self.correlations = correlations(self.z, last)
         weights = np.array([self.weights[name] for name in scores], np.float32)
         weights /= np.linalg.norm(weights)
         fused = np.zeros(len(self.route), np.float32)
@@ -47,12 +57,12 @@ class Evidence:
 
     def is_repeat(self) -> bool:
         """Whether this frame only repeats the last one that was learned from."""
-        return min(self._correlations()) > REPEAT_CORRELATION
+        return min(self.correlations.values()) > REPEAT_CORRELATION
 
     def novelty(self) -> float:
         """How much its view differs from that one's, from 0 to 1."""
         weights = [self.weights[name] for name in self.z]
-        correlation = np.dot(weights, self._correlations()) / sum(weights)
+        correlation = np.dot(weights, [*self.correlations.values()]) / sum(weights)
         return float(np.interp(correlation, (NEW_VIEW_CORRELATION, REPEAT_CORRELATION), (1, 0)))
 
     def strongest_technique(self, waypoint: int) -> str:
@@ -66,9 +76,6 @@ class Evidence:
         for name in self.z:
             self._update_bias(name, waypoint, probability)
             self._update_weight(name)
-
-    def _correlations(self) -> list[float]:
-        return [float(unit(z) @ unit(self.past_z[name].frame())) for name, z in self.z.items()]
 
     def _update_bias(self, name: str, waypoint: int, probability: float) -> None:
         frames = min(self.past_matches.pushed, BIAS_FRAMES) + BIAS_PRIOR_FRAMES

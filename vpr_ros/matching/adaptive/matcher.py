@@ -1,19 +1,23 @@
 """The adaptive matcher: any speed, either direction, and it knows when it is lost."""
 
+import logging
+from functools import cache
+
 import numpy as np
 
 from vpr_ros.common.arrays import Array, Arrays, top
 from vpr_ros.common.consensus import Consensus
 from vpr_ros.common.probability import log_odds
-from vpr_ros.matching.adaptive import calibration, peak
+from vpr_ros.matching.adaptive import peak
+from vpr_ros.matching.adaptive.acceptance import Acceptance, Verdict, View
 from vpr_ros.matching.adaptive.belief import Belief
-from vpr_ros.matching.adaptive.calibration import Verdict
+from vpr_ros.matching.adaptive.calibration import REGRESSIONS, Confidence, confidence_of
 from vpr_ros.matching.adaptive.evidence import Evidence
 from vpr_ros.matching.adaptive.motion_model import MotionModel
 from vpr_ros.matching.adaptive.odometry import OdometryScale
-from vpr_ros.matching.adaptive.parking import Parking, View
 from vpr_ros.matching.adaptive.sensor_model import Measurement, log_likelihood
 from vpr_ros.matching.adaptive.state import State, TrackingState
+from vpr_ros.matching.adaptive.support import MIN_RIVALS
 from vpr_ros.matching.adaptive.track import Track
 from vpr_ros.matching.base import Decision, Matcher
 from vpr_ros.matching.published.single import Single
@@ -26,6 +30,8 @@ MIN_SAFE_TO_COAST = 0.5  # a track that is more likely wrong than right is lost
 
 
 class Adaptive(Matcher):
+    regressions = REGRESSIONS  # tools/calibrate.py tries others
+
     def reset(self) -> None:
         route = self.route
         self.motion_model = MotionModel(route)
@@ -33,7 +39,7 @@ class Adaptive(Matcher):
         self.odometry = OdometryScale(route.spacing)
         self.track = Track(route)
         self.state = TrackingState()
-        self.parking = Parking()
+        self.acceptance = Acceptance()
         # On a map in no order there is nothing to track, and each frame is ranked on its own.
         self.single = None if route.ordered else Single(route, self.techniques, self.settings)
         self.posterior = self.predicted = Belief.unknown()
@@ -76,16 +82,17 @@ class Adaptive(Matcher):
         self.assessment = self.track.assess(
             best, local.offset, self.prior, self.posterior, measurement
         )
-        verdict = self._accept_or_reject(best, reranked=consensus is not None)
+        confidence = confidence_of(self.assessment.features, self.regressions[self.assessment.mode])
+        accepted, confidence = self._accept_or_reject(best, confidence)
         self.last_best = best
         if not self.repeated_frames:
-            self._learn(best, local.offset, verdict.accepted)
+            self._learn(best, local.offset, accepted)
         return Decision(
             place=int(places[0]),
             technique=self.evidence.strongest_technique(best),
-            score=log_odds(verdict.right),
-            confidence=verdict.right,
-            accepted=verdict.accepted,
+            score=log_odds(confidence.right),
+            confidence=confidence.right,
+            accepted=accepted,
             tracking=self.state.value is not State.LOST,
             speed=0.0 if self.repeated_frames or self.single else local.speed,
             offset=local.offset,
@@ -105,6 +112,7 @@ class Adaptive(Matcher):
         self.odometry.add(travel)
         self.posterior = self.motion_model.predict(self.posterior, self.odometry.waypoints())
         self.odometry.end_step(None)
+        self.track.skip()
         self.state.coast()
         self.last_best = None
         return Decision(tracking=self.state.value is not State.LOST)
@@ -126,6 +134,8 @@ class Adaptive(Matcher):
     def _measure(self, consensus: Consensus | None) -> Measurement:
         measurement = Measurement.of_appearance(self.fused[self.prior.waypoints])
         if consensus is None:
+            if len(self.route) <= MIN_RIVALS:
+                _warn_of_small_map()
             return measurement
         rows = self.prior.waypoints.searchsorted(self.candidates)
         return measurement.with_consensus(rows, consensus)
@@ -149,28 +159,33 @@ class Adaptive(Matcher):
             return False
         # A repeated frame keeps the prior of the first, whose jump has been accepted by now.
         stays = self.repeated_frames > 0 and best == self.last_best
-        return self.assessment.prior < MIN_PRIOR and not stays
+        return self.assessment.prior_near < MIN_PRIOR and not stays
 
-    def _accept_or_reject(self, best: int, reranked: bool) -> Verdict:
-        """One frame can end a track, but it takes two to put the robot somewhere else."""
-        if jumped := self._has_jumped(best):
-            self.assessment = self.assessment._replace(confirmed=False)
-        verdict = calibration.verdict(
-            self.assessment.features,
-            self.assessment.confirmed,
-            mode="reranked" if reranked else "plain",
+    def _accept_or_reject(self, best: int, confidence: Confidence) -> Verdict:
+        view = View(
+            self.route.position[best],
+            self.evidence.z,
+            has_stopped=self.repeated_frames > 0,
+            has_jumped=self._has_jumped(best),
         )
-        view = View(self.route.position[best], self.evidence.z)
-        has_stopped = reranked and self.repeated_frames > 0 and self.assessment.confirmed
-        verdict = self.parking.hold(view, verdict, has_stopped)
+        verdict = self.acceptance.judge(view, self.assessment, confidence)
         if verdict.accepted:
             self.state.accept()
-        elif jumped or verdict.safe < MIN_SAFE_TO_COAST:
+        elif view.has_jumped or confidence.safe < MIN_SAFE_TO_COAST:
             self.state.lose()
         else:
             self.state.coast()
         return verdict
 
     def _learn(self, best: int, offset: float, accepted: bool) -> None:
-        self.evidence.learn(best, self.assessment.posterior)
+        self.track.learn(accepted)
+        self.evidence.learn(best, self.assessment.posterior_safe)
         self.odometry.end_step(self.route.position[best] + offset if accepted else None)
+
+
+@cache  # so it is said once
+def _warn_of_small_map() -> None:
+    logging.getLogger(__name__).warning(
+        "warning: on a map of so few places, appearance is hardly ever accepted without "
+        "re-ranking. That takes the default preset, with rerank on"
+    )

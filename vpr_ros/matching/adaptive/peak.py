@@ -7,7 +7,8 @@ import numpy as np
 
 from vpr_ros.common.arrays import Array, top
 from vpr_ros.matching.adaptive.belief import SPEEDS, Belief
-from vpr_ros.matching.adaptive.constants import HIGH_CONSENSUS, RIGHT_RADIUS, TINY
+from vpr_ros.matching.adaptive.consensus_levels import HIGH_CONSENSUS
+from vpr_ros.matching.adaptive.constants import RIGHT_RADIUS, TINY
 from vpr_ros.matching.adaptive.sensor_model import Measurement, smoothed
 
 PEAK_KERNEL = np.array([0.3, 0.7, 1.0, 0.7, 0.3])  # the best guess is the middle of a broad peak

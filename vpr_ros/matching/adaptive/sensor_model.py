@@ -7,6 +7,7 @@ import numpy as np
 
 from vpr_ros.common.arrays import Array, median, robust_zscore
 from vpr_ros.common.consensus import Consensus
+from vpr_ros.matching.adaptive.consensus_levels import CONSENSUS_FLOOR, RIVAL_CONSENSUS
 
 # Evidence is a z-score among the waypoints.
 NEUTRAL_EVIDENCE = 1.6  # speaks neither for a waypoint nor against it
@@ -15,11 +16,9 @@ EVIDENCE_SATURATION = 3.5  # from here on, more evidence counts less and less
 
 # NCGM's score counts by its ratio to that of the median candidate, which shares today's conditions.
 NEUTRAL_RATIO = 1.8  # speaks neither for a waypoint nor against it
-CONSENSUS_FLOOR = 0.002  # keeps its logarithm finite
 CONSENSUS_GAIN = 3.0  # log-likelihood for each unit of that logarithm
 # A few candidates are all neighbours of the match. For their median, they are filled up.
 MIN_CANDIDATES = 20
-FILLING = 0.02  # about a wrong place's score, and the distinctive consensus of the best wrong one
 
 # The view from a waypoint may match a neighbour's image instead, less so with each step.
 NEIGHBOUR_DECAY = 0.55
@@ -77,4 +76,5 @@ def _spread(values: Array, rows: Array, count: int) -> Array:
 
 
 def _usual(values: Array) -> float:
-    return median(np.append(values, np.full(max(MIN_CANDIDATES - len(values), 0), FILLING)))
+    filling = np.full(max(MIN_CANDIDATES - len(values), 0), RIVAL_CONSENSUS)
+    return median(np.append(values, filling))

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from vpr_ros.common.arrays import Array, median
 from vpr_ros.common.consensus import Consensus
+from vpr_ros.matching.adaptive.consensus_levels import RIVAL_CONSENSUS
 from vpr_ros.matching.adaptive.constants import RIGHT_RADIUS, SAFE_RADIUS
 from vpr_ros.matching.adaptive.sensor_model import Measurement
 
@@ -18,9 +19,9 @@ MIN_RIVAL_Z = 1.0  # some other waypoint scores this by chance, even if the beli
 # With fewer waypoints elsewhere, as on the map of a dock, z-scores mean little and are scaled down.
 # A rival is then taken to score what the best one does on a larger map.
 MIN_RIVALS = 10
-ASSUMED_RIVAL = 0.02  # see `Consensus.distinctive`
 
-FLOOR = 0.001  # added to a consensus, to keep its logarithm finite
+FLOOR = 0.001  # keeps a logarithm finite; the distinctive consensus may be far below NCGM's
+LOOK_ALIKE_LEAD = 0.7  # few wrong places have more
 MAX_LEAD, MAX_SHARPNESS = 1.5, 1.5  # more than that adds no certainty
 
 
@@ -72,7 +73,8 @@ def compressed(z: float) -> float:
 def _with_consensus(support: Support, consensus: Consensus, zones: Zones) -> Support:
     score, distinctive = consensus.score[zones.near].max(), consensus.distinctive[zones.near].max()
     has_rivals = zones.rivals_known() == 1
-    rival = consensus.distinctive[zones.elsewhere].max(initial=0 if has_rivals else ASSUMED_RIVAL)
+    assumed_rival = 0 if has_rivals else RIVAL_CONSENSUS
+    rival = consensus.distinctive[zones.elsewhere].max(initial=assumed_rival)
     beside = consensus.score[zones.beside].max() if zones.beside.any() else score
     return support._replace(
         consensus=float(score),

@@ -11,10 +11,11 @@ import numpy as np
 
 from vpr_ros.common.arrays import Array
 from vpr_ros.matching.adaptive.constants import SAFE_RADIUS
-from vpr_ros.matching.adaptive.support import Support
+from vpr_ros.matching.adaptive.support import LOOK_ALIKE_LEAD, Support
 
 FORGETTING = 0.9  # of the sums, for each new view
 SLOW_STEP = 0.5  # of new ground in a frame. A track that makes less has stalled
+ENDING_STALL = 5  # with more, the robot has left the track, and its past no longer counts
 COVERED_STEPS = 5.0  # back along the track, within which ground is not new
 
 
@@ -26,7 +27,7 @@ class TrackHistory(NamedTuple):
     covered_below: float = 0.0  # steps on the axis, from `position`
     covered_above: float = 0.0
     standing: float = 0.0  # the probability that the track stood still while the view changed
-    stall: float = 0.0  # new views in a row that brought no new ground
+    stall: float = 0.0  # new views in a row that brought no new ground, nor a clear match
 
     def summed(self) -> Support:
         """With the current frame."""
@@ -44,8 +45,11 @@ class TrackHistory(NamedTuple):
             step = 0.0
         new_ground = max(step - self.covered_above, -step - self.covered_below, 0)
         share = min(new_ground, 1) * novelty  # to which the last frame becomes an earlier view
-        kept = FORGETTING**share
+        has_ended = self.stall > ENDING_STALL
+        kept = 0.0 if has_ended else FORGETTING**share
         earlier = kept * (np.array(self.earlier) + share * np.array(self.current))
+        # Past the map's end, the last place is no better than a look-alike.
+        stall = self.stall + (novelty if support.lead < LOOK_ALIKE_LEAD else 0)
         return TrackHistory(
             position,
             current=support,
@@ -54,7 +58,7 @@ class TrackHistory(NamedTuple):
             covered_below=min(max(self.covered_below + step, 0), COVERED_STEPS),
             covered_above=min(max(self.covered_above - step, 0), COVERED_STEPS),
             standing=self.standing + novelty * (standing - self.standing),
-            stall=(self.stall + novelty) * max(1 - new_ground / SLOW_STEP, 0),
+            stall=stall * max(1 - new_ground / SLOW_STEP, 0),
         )
 
     def scaled(self, same_track: float) -> "TrackHistory":

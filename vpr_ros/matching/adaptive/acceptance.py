@@ -1,0 +1,118 @@
+"""Whether a match is safe to act on. Every rule for that is here.
+
+The frame itself must support the match, and the confidence must be high. A robot that stands still
+gets no better view by waiting, so less is asked of it, and its match does not flicker.
+"""
+
+from collections import deque
+from typing import NamedTuple
+
+from vpr_ros.common.arrays import Arrays
+from vpr_ros.matching.adaptive.calibration import Confidence, Mode
+from vpr_ros.matching.adaptive.consensus_levels import HIGH_CONSENSUS, MIN_CONSENSUS
+from vpr_ros.matching.adaptive.constants import RIGHT_RADIUS, SAFE_RADIUS
+from vpr_ros.matching.adaptive.evidence import correlations
+from vpr_ros.matching.adaptive.track import Assessment
+
+# What it takes for a frame to confirm the match, short of a high consensus.
+MIN_EVIDENCE = 0.9  # compressed; about two standard deviations
+MIN_SHARE_OF_MEAN = 0.55  # of the track's mean evidence
+MIN_POSTERIOR = 0.8  # the filter is too sure of itself, so its doubt counts
+MAX_STALL = 2.5  # poor new views at one place. With more, the robot has driven off the map
+
+# Limits on the fields of `Confidence`.
+MIN_RIGHT = 0.5
+MIN_STILL_ON_TRACK = 0.96  # by itself, since a strong track is no help just after a jump
+MIN_SAFE: dict[Mode, float] = {"reranked": 0.93, "plain": 0.99}
+MIN_SAFE_WHEN_PARKED = 0.85  # with re-ranking, at a boot or just after an accepted match
+MIN_SAFE_TO_HOLD = 0.7  # without re-ranking, of a view that was accepted before
+
+# No wrong match in the fit has such `clear_evidence`. It makes up for the lack of re-ranking.
+DECISIVE_EVIDENCE = 1.2
+MAX_BOOT_VIEWS = 0.5  # a track with fewer has not been driven on
+
+# A camera that shakes by a few pixels keeps more than these.
+SAME_VIEW_CORRELATION = 0.9  # of score vectors
+SAME_VIEW_CONSENSUS = 0.7  # as a share of the accepted view's
+REMEMBERED_VIEWS = 8  # the last few may show a passer-by
+
+
+class View(NamedTuple):
+    position: int  # of its match on the route's axis
+    z: Arrays  # (W,) of each technique
+    has_stopped: bool  # it repeats the frame before
+    has_jumped: bool  # its match was unlikely, while the robot was being tracked
+
+
+class Verdict(NamedTuple):
+    accepted: bool
+    confidence: Confidence
+
+
+class JudgedView(NamedTuple):
+    view: View
+    consensus: float
+    confidence: Confidence
+
+
+class Acceptance:
+    def __init__(self) -> None:
+        # The last few that passed on their own merits, the newest first.
+        self.accepted: deque[JudgedView] = deque(maxlen=REMEMBERED_VIEWS)
+
+    def judge(self, view: View, assessment: Assessment, confidence: Confidence) -> Verdict:
+        current = JudgedView(view, assessment.history.current.consensus, confidence)
+        is_confident = (
+            confidence.safe >= self._min_safe(view, assessment)
+            and confidence.still_on_track >= MIN_STILL_ON_TRACK
+            and confidence.right >= MIN_RIGHT
+        )
+        # One frame can end a track, but it takes two to put the robot somewhere else.
+        if is_confident and _is_confirmed(assessment) and not view.has_jumped:
+            self.accepted.appendleft(current)
+            return Verdict(True, confidence)
+        earlier = next((each for each in self.accepted if _is_same_view(current, each)), None)
+        if not earlier:
+            return Verdict(False, confidence)
+        return Verdict(True, max(confidence, earlier.confidence))
+
+    def _min_safe(self, view: View, assessment: Assessment) -> float:
+        if assessment.mode == "plain":
+            is_decisive = assessment.features.track.clear_evidence > DECISIVE_EVIDENCE
+            return MIN_SAFE["reranked" if is_decisive else "plain"]
+        is_boot = assessment.history.views < MAX_BOOT_VIEWS
+        was_accepted = bool(self.accepted) and _steps(view, self.accepted[0].view) <= SAFE_RADIUS
+        is_parked = view.has_stopped and (is_boot or was_accepted)
+        return MIN_SAFE_WHEN_PARKED if is_parked else MIN_SAFE["reranked"]
+
+
+def _is_same_view(current: JudgedView, earlier: JudgedView) -> bool:
+    """Noise, vibration and a passer-by in between do not change what a view proves."""
+    if _steps(current.view, earlier.view) > RIGHT_RADIUS:
+        return False
+    each = correlations(current.view.z, earlier.view.z).values()
+    if not each or sum(each) / len(each) <= SAME_VIEW_CORRELATION:
+        return False
+    # That is not enough on a map of a few places, where any two score vectors may correlate.
+    if earlier.consensus:
+        return current.consensus >= SAME_VIEW_CONSENSUS * earlier.consensus
+    return current.confidence.safe >= MIN_SAFE_TO_HOLD
+
+
+def _steps(view: View, other: View) -> int:
+    return abs(view.position - other.position)
+
+
+def _is_confirmed(assessment: Assessment) -> bool:
+    """Whether the frame itself supports the match, and not only the track before it."""
+    history = assessment.history
+    consensus = history.current.consensus
+    if assessment.mode == "reranked" and consensus < MIN_CONSENSUS:
+        return False
+    if consensus >= HIGH_CONSENSUS:
+        return True
+    return (
+        assessment.evidence >= max(MIN_EVIDENCE, MIN_SHARE_OF_MEAN * history.mean().evidence)
+        and assessment.posterior_safe >= MIN_POSTERIOR
+        and history.stall <= MAX_STALL
+    )
