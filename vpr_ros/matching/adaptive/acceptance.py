@@ -24,6 +24,7 @@ MAX_STALL = 2.5  # poor new views at one place. With more, the robot has driven 
 MIN_RIGHT = 0.5
 MIN_STILL_ON_TRACK = 0.96  # by itself, since a strong track is no help just after a jump
 MIN_SAFE: dict[Mode, float] = {"reranked": 0.93, "plain": 0.99}
+MIN_SAFE_AT_FIRST = 0.97  # the first match sets the `Conditions`, so a wrong one confirms itself
 MIN_SAFE_WHEN_PARKED = 0.85  # with re-ranking, at a boot or just after an accepted match
 MIN_SAFE_TO_HOLD = 0.7  # without re-ranking, of a view that was accepted before
 
@@ -82,8 +83,9 @@ class Acceptance:
             return MIN_SAFE["reranked" if is_decisive else "plain"]
         is_boot = assessment.history.views < MAX_BOOT_VIEWS
         was_accepted = bool(self.accepted) and _steps(view, self.accepted[0].view) <= SAFE_RADIUS
-        is_parked = view.has_stopped and (is_boot or was_accepted)
-        return MIN_SAFE_WHEN_PARKED if is_parked else MIN_SAFE["reranked"]
+        if view.has_stopped and (is_boot or was_accepted):
+            return MIN_SAFE_WHEN_PARKED
+        return MIN_SAFE["reranked"] if self.accepted else MIN_SAFE_AT_FIRST
 
 
 def _is_same_view(current: JudgedView, earlier: JudgedView) -> bool:
