@@ -9,7 +9,6 @@ from vpr_ros.common import images
 from vpr_ros.localizer import Localizer
 from vpr_ros.mapping.build import build_map
 from vpr_ros.maps.map import Map
-from vpr_ros.matching.route import Route
 from vpr_ros.techniques.registry import recipe
 
 
@@ -52,7 +51,7 @@ def test_a_frozen_picture_counts_while_the_robot_stands_and_again_once_it_thaws(
 def test_a_map_of_a_few_places_gives_numbers(places, step, street, tmp_path):
     map = build_map(street.drive(step * np.arange(places)), tmp_path / "map", recipe("light"))
     match = Localizer(map).localize(street.view(0.2))
-    assert 0 <= match.confidence <= 1 and (Route.of(map).continuity >= 0).all()
+    assert 0 <= match.confidence <= 1
 
 
 def test_driving_through_a_map_of_two_places_is_no_frozen_picture(street, tmp_path):

@@ -17,10 +17,13 @@ from support import PLACES, ROOT, STEP, VPR, linked, refusal, vpr
 from vpr_ros.common import images
 from vpr_ros.mapping import importing, indexer
 from vpr_ros.mapping.build import build_map, extend_map, update_map
+from vpr_ros.mapping.correcting import correct_poses
+from vpr_ros.mapping.removing import remove_places
 from vpr_ros.maps import arrays
 from vpr_ros.maps.database import Database
 from vpr_ros.maps.map import Map
 from vpr_ros.maps.writing import opened_for_writing
+from vpr_ros.matching.route import Route
 from vpr_ros.settings import Compute
 from vpr_ros.sources.export import write_folder
 from vpr_ros.sources.folder import image_files, read_image
@@ -65,7 +68,7 @@ def killed_at(step, work, writes=WRITES):
 def state(path):
     map = Map(path)
     codes = map.arrays("hog")["codes"].tobytes()
-    return map.id, map.places(), codes, map.arrays("route")["first_place"].tolist()
+    return map.id, map.places(), codes, map.arrays("route")["first_row"].tolist()
 
 
 @pytest.mark.parametrize("added", [3, 5], ids=["appended", "fitted again"])
@@ -92,6 +95,33 @@ def test_an_extension_is_killed_at_every_step_and_run_again(street, added, tmp_p
         if not was_killed:
             break
     assert step > 20
+
+
+@pytest.mark.parametrize("edit", ["remove", "poses"])
+def test_an_edit_is_killed_at_every_step_and_run_again(edit, street, tmp_path):
+    first = build_map(
+        street.drive(STEP * np.arange(6)), tmp_path / "a", recipe("light"), ONE_THREAD
+    )
+    (poses := tmp_path / "poses.csv").write_text("".join(f"{2 * x},1\n" for x in range(6)))
+
+    def change(path):
+        return (
+            remove_places(path, [2, 3]) if edit == "remove" else correct_poses(path, poses)
+        ).path
+
+    def whole(path):
+        map = Map(path)
+        return state(path), [map.database.image(p) for p in range(6)], Route.of(map).spacing
+
+    old, new = whole(first.path), whole(change(shutil.copytree(first.path, tmp_path / "b")))
+    for step in itertools.count():
+        map = shutil.copytree(first.path, tmp_path / str(step))
+        was_killed = killed_at(step, partial(change, map))
+        assert whole(map) in (old, new), step
+        assert whole(change(map)) == new and len(list(map.iterdir())) == 2, step
+        if not was_killed:
+            break
+    assert step > 15 and old != new
 
 
 def test_a_migration_is_killed_at_every_step(tmp_path):

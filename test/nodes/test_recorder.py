@@ -66,7 +66,7 @@ def test_two_launches_lead_from_nothing_to_a_relocaliser(street, tmp_path):
     assert (match.place, match.label) == (7, "dock")
     places = Map(map).places()
     assert [place.pose[0] for place in places] == pytest.approx(1.5 * np.arange(8))
-    assert (places[0].frame_id, places[0].fix, places[5].fix) == ("odom", [51.5, 0.9, 0], None)
+    assert (places[0].frame_id, places[0].fix[:3], places[5].fix) == ("odom", (51.5, 0.9, 0), None)
 
 
 def test_tf_poses_survive_kill_9_and_a_second_recording_extends_the_map(street, tmp_path):

@@ -11,6 +11,7 @@ from vpr_ros.common.geometry import SECOND, Pose
 from vpr_ros.sources.frames import Frame
 from vpr_ros.sources.opening import open_source
 from vpr_ros.sources.options import SourceOptions
+from vpr_ros.sources.pose_table import read_pose_table
 from vpr_ros.sources.poses import with_poses
 from vpr_ros.sources.trajectory import Trajectory
 
@@ -59,7 +60,7 @@ def read(content, tmp_path):
     (file := tmp_path / "poses.csv").write_bytes(
         content if isinstance(content, bytes) else content.encode()
     )
-    return [frame.pose for frame in with_poses(FRAMES, 3, file)]
+    return [frame.pose for frame in with_poses(FRAMES, 3, read_pose_table(file))]
 
 
 @pytest.mark.parametrize("name", FILES)

@@ -16,7 +16,7 @@ from vpr_ros.mapping.recording import Recording, create_map
 from vpr_ros.maps import locks
 from vpr_ros.maps.arrays import ArrayWriter
 from vpr_ros.maps.map import Map
-from vpr_ros.matching.route import Route
+from vpr_ros.matching import route
 from vpr_ros.retrieval.index import CosineIndex
 from vpr_ros.sources.frames import Frame
 
@@ -49,7 +49,9 @@ def with_distractors(real: Map, places: int, out: Path) -> Map:
                 writer.append(name, _distractors(stored, min(BLOCK, places - start), rng))
             for blocks in CosineIndex.derive(writer.load(name)):
                 writer.append(name, blocks)
-        writer.append("route", vars(Route.straight(places)) | {"spacing": [np.nan]})
+        straight = vars(route.Route.straight(places))
+        rows = {key: straight[key] for key in ("order", "first_row", "leads_on", "revisits")}
+        writer.append(route.GROUP, rows | {"spacing": [np.nan]})
         publish_fitted(database, writer, real.size, real.techniques)
     return Map(out)
 

@@ -7,10 +7,11 @@ import click
 import numpy as np
 
 from vpr_ros.common import images
+from vpr_ros.common.gps import ENU
 from vpr_ros.maps import mask
-from vpr_ros.maps.database import RecordingSummary
+from vpr_ros.maps.database import ORIGIN, RecordingSummary
 from vpr_ros.maps.map import Map
-from vpr_ros.matching.route import Route
+from vpr_ros.matching.route import NONE, Route
 
 MAX_NAMED = 50  # contradicted places
 MASK_CHARACTERS, MASK_SHADES = (32, 10), " .:+#"  # from visible to left out
@@ -20,15 +21,22 @@ FEW_WITH_POINTS = 0.5  # of the calibrated places. With fewer, something is like
 def describe(map: Map) -> None:
     size = map.bytes()
     identity = f"format {map.database.format}, id {map.id}, revision {map.revision}"
-    click.echo(f"{map.path}: {len(map)} places, {identity}")
-    click.echo(f"size: {size / 1e6:.1f} MB, {size / len(map) / 1e3:.1f} kB a place")
+    route = Route.of(map)
+    kept = len(route.order)
+    removed = f" ({len(map) - kept} more were removed)" if kept < len(map) else ""
+    click.echo(f"{map.path}: {kept} places{removed}, {identity}")
+    click.echo(f"size: {size / 1e6:.1f} MB, {size / kept / 1e3:.1f} kB a place")
     for name, built in map.techniques.items():
         click.echo(f"technique {name}: {built['origin']} {built['weights']}".rstrip())
     for recording in map.database.recordings():
         click.echo(f"recording {recording.id} ({recording.name}): {_contents(map, recording)}")
     for line in (*_mask(map), *_geometry(map)):
         click.echo(line)
-    if not Route.of(map).ordered:
+    if origin := map.database.get(ORIGIN):
+        click.echo("'{}' has its origin at {:.7f}° north, {:.7f}° east".format(ENU, *origin))
+    if revisited := (route.revisits != NONE).any(axis=1).sum():
+        click.echo(f"{revisited} places share their location with another pass")
+    if not route.ordered:
         click.echo("the places are in no order, so frames are matched one by one")
     if map.pending:
         click.echo(f"{map.pending} more places await `vpr map update`")
@@ -72,7 +80,8 @@ def _geometry(map: Map) -> Iterator[str]:
     if not map.pending and (missing := posed - len(points.places)):
         yield f"{missing} posed places have no calibration; `vpr map calibrate` gives them one"
     usable = points.are_usable(points.places)
-    yield f"points: {points.counts[usable].sum()}, in {usable.sum()} of {len(map)} places"
+    kept = sum(recording.places for recording in map.database.recordings())
+    yield f"points: {points.counts[usable].sum()}, in {usable.sum()} of {kept} places"
     if usable.mean() < FEW_WITH_POINTS:
         yield (
             "warning: most places have no points, and give coarse poses. Either the camera hardly "

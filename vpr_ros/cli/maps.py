@@ -4,25 +4,20 @@ from pathlib import Path
 from typing import Any
 
 import click
-import numpy as np
 
-from vpr_ros.cli import options
+from vpr_ros.cli import edits, inspecting, options
 from vpr_ros.cli.map_summary import describe
 from vpr_ros.cli.options import PATH, options_of
-from vpr_ros.common.errors import VprError, blaming
-from vpr_ros.common.files import atomically
-from vpr_ros.mapping.recording import check_label, check_place, set_label
-from vpr_ros.maps.database import Database
-from vpr_ros.maps.mask import encode
-from vpr_ros.maps.selection import open_finished
-from vpr_ros.maps.writing import opened_for_writing
 from vpr_ros.settings import Compute
-from vpr_ros.sources.options import CameraOptions, SourceOptions, Spacing
+from vpr_ros.sources.options import SourceOptions, Spacing
+
+EDITS = edits.calibrate, edits.mask, edits.label, edits.poses, edits.remove
+READERS = inspecting.info, inspecting.list_, inspecting.export, inspecting.draw
 
 
-@click.group()
+@click.group(commands=[*EDITS, *READERS])
 def map() -> None:
-    """Build, extend and inspect maps."""
+    """Build, extend, edit and inspect maps."""
 
 
 @map.command()
@@ -67,64 +62,6 @@ def update(path: Path, new_places: bool, **values: Any) -> None:
 
     work = extend_map if new_places else update_map
     describe(work(path, sections=options.sections(values), compute=Compute.pick(values)))
-
-
-@map.command()
-@click.argument("path", metavar="MAP", type=PATH)
-@click.option("--recording", type=int, help="Only this one; else all.")
-@options_of(CameraOptions, without=("info_topic",))
-def calibrate(path: Path, recording: int | None, **values: Any) -> None:
-    """Give a map's camera a calibration or a mounting, and triangulate its points."""
-    from vpr_ros.mapping.calibrating import calibrate_map
-    from vpr_ros.sources.cameras import given_camera
-
-    describe(calibrate_map(path, given_camera(CameraOptions.pick(values)), recording))
-
-
-@map.command()
-@click.argument("path", metavar="MAP", type=PATH)
-@click.argument("picture", type=PATH, required=False)
-@click.option("--learn", is_flag=True, help="Go back to the mask that the map learns by itself.")
-@options.configurable
-@options_of(Compute)
-def mask(path: Path, picture: Path | None, learn: bool, **values: Any) -> None:
-    """Leave out the pixels that are black in PICTURE, and describe all places again."""
-    from vpr_ros.common.masking import from_picture
-    from vpr_ros.mapping.build import mask_map
-    from vpr_ros.sources.folder import read_image
-
-    if bool(picture) == learn:
-        raise VprError("give either a picture or --learn")
-    masked = None
-    if picture:
-        pixels = read_image(picture)
-        with blaming(picture):
-            masked = from_picture(pixels)
-    describe(mask_map(path, masked, options.sections(values), Compute.pick(values)))
-
-
-@map.command()
-@click.argument("path", metavar="MAP", type=PATH)
-@click.argument("place", type=int)
-@click.argument("text")
-def label(path: Path, place: int, text: str) -> None:
-    """Name a place. Matches carry the name."""
-    check_place(Database(path), place)  # a mistake must not migrate the map
-    check_label(text)
-    with opened_for_writing(path) as database:
-        set_label(database, place, text)
-
-
-@map.command()
-@click.argument("path", metavar="MAP", type=PATH)
-@click.option("--mask", "mask_file", type=PATH, help="Write the map's mask here, as a PNG.")
-def info(path: Path, mask_file: Path | None) -> None:
-    """Check a map, and say what it holds."""
-    describe(opened := open_finished(path))
-    if mask_file:
-        nothing = np.zeros(opened.image(0).shape[:2], bool)
-        with atomically(mask_file) as file:
-            file.write_bytes(encode(opened.mask.masked if opened.mask else nothing))
 
 
 @click.command()

@@ -72,6 +72,11 @@ def size_of(data: bytes) -> Size:
         raise VprError("a stored image is damaged") from None
 
 
+def suffix_of(data: bytes) -> str:
+    """Of the file name for an image that this package has encoded."""
+    return ".png" if data.startswith(b"\x89PNG") else ".jpg"
+
+
 def as_bgr(image: object) -> Array:
     """An image from a caller of the library: 8-bit, and BGR or grey."""
     if not isinstance(image, np.ndarray):

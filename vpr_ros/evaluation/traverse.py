@@ -18,6 +18,7 @@ from vpr_ros.common.progress import progress
 from vpr_ros.localizer import Localizer
 from vpr_ros.localizer.geometry_stage import BLIND, Sight
 from vpr_ros.localizer.localizer import Scored
+from vpr_ros.maps.database import ORIGIN
 from vpr_ros.maps.map import Map
 from vpr_ros.matching.route import Route
 from vpr_ros.sources.frames import Source
@@ -54,14 +55,20 @@ def thumbnail(image: Array) -> bytes:
 
 
 def observe(localizer: Localizer, source: Source) -> Traverse:
-    queries, start = [], time.perf_counter()
+    queries: list[Query] = []
+    fixes, start = {}, time.perf_counter()
     for frame, scored, motion in progress(
         localizer.score_all(source.frames), "scoring", source.count
     ):
         (camera, grey), scored.sight = scored.sight, BLIND
         pictures = thumbnail(frame.load()), camera, b"" if grey is None else images.encode_png(grey)
+        if frame.fix and not frame.pose:
+            fixes[len(queries)] = frame.fix
         queries.append(Query(frame.name, scored, motion, frame.pose, *pictures))
     seconds, map = (time.perf_counter() - start) / max(len(queries), 1), localizer.map
+    if fixes and map.database.get(ORIGIN):
+        for index, pose in zip(fixes, map.projection.poses([*fixes.values()]), strict=True):
+            queries[index].pose = pose
     return Traverse(queries, localizer.techniques, Route.of(map), map, localizer.local, seconds)
 
 

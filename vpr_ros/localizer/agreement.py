@@ -99,5 +99,4 @@ def _is_on_track(map: Map, route: Route, place: int, solution: Solution) -> bool
 
 
 def _steps_between(route: Route, place: int, other: int) -> int:
-    first, second = route.position[route.waypoint_of(np.array([place, other]))]
-    return int(abs(first - second))
+    return route.distance(int(route.waypoint_of(place)), int(route.waypoint_of(other)))

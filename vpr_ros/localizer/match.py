@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from vpr_ros.common.arrays import Array
+from vpr_ros.common.gps import Fix
 from vpr_ros.localizer.positioning import Estimate
 from vpr_ros.matching.base import Decision
 
@@ -16,6 +17,7 @@ class Match(Decision):
     reranked: bool = False
     estimate: Estimate | None = None  # pose and covariance; only if accepted, on a map with poses
     inliers: Array = field(default_factory=lambda: np.zeros((0, 3)))  # the points that it rests on
+    fix: Fix | None = None  # only if accepted, at a place that has one
 
     @property
     def metric(self) -> bool:

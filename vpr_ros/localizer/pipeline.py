@@ -13,6 +13,7 @@ from vpr_ros.common.arrays import Array, Arrays
 from vpr_ros.common.consensus import Consensus
 from vpr_ros.localizer.agreement import BY_GEOMETRY, agree
 from vpr_ros.localizer.frozen import FrozenPicture
+from vpr_ros.localizer.geolocation import with_fix
 from vpr_ros.localizer.geometry_stage import BLIND, GeometryStage, Sight, Verified, by_similarity
 from vpr_ros.localizer.match import Match
 from vpr_ros.localizer.positioning import coarse_estimate, metric_estimate
@@ -66,6 +67,9 @@ class Pipeline:
         decision = self.matcher.decide(consensus)
 
         match = self._with_pose(decision, verified, sight)
+        if match.accepted and self.map:
+            is_removed = self.map.place(match.place).removed  # since our revision of the map
+            match = Match() if is_removed else with_fix(self.map, match, self.route.ordered)
         return replace(match, techniques=list(scores), reranked=consensus is not None)
 
     def locate_now(self, stages: Stages, motion: Motion, sight: Sight = BLIND) -> Match:

@@ -3,12 +3,13 @@
 A plain floor changes little too. What marks a part of the robot is that its edges stay in place.
 """
 
+from collections.abc import Callable, Sequence
+
 import cv2
 import numpy as np
 
 from vpr_ros.common import images, masking
 from vpr_ros.common.arrays import Array, evenly
-from vpr_ros.maps.database import Database
 
 LOOKED_AT, SAMPLES = 120, 40  # places; and of those, the most that are compared
 MAX_CORRELATION = 0.995  # with the sample before. More is a robot that stands
@@ -28,9 +29,9 @@ MIN_EDGE_SHARE = 0.05  # of a calm region, that are fixed edges if it is a part 
 MIN_SHARE, MAX_SHARE = 0.03, 0.7  # of all pixels. Less does no harm, and more leaves too little
 
 
-def learn_mask(database: Database) -> Array | None:
-    """(H, W) bool, or None if there is nothing to leave out."""
-    samples = _samples(database)
+def learn_mask(places: Sequence[int], load: Callable[[int], Array]) -> Array | None:
+    """(H, W) bool, or None if there is nothing to leave out. `load` gives a place's image."""
+    samples = _samples(places, load)
     if len(samples) < MIN_SAMPLES:
         return None
     # The robot's body gets brighter and darker with the scene.
@@ -45,12 +46,12 @@ def learn_mask(database: Database) -> Array | None:
     return masked if MIN_SHARE < masked.mean() < MAX_SHARE else None
 
 
-def _samples(database: Database) -> list[Array]:
+def _samples(places: Sequence[int], load: Callable[[int], Array]) -> list[Array]:
     """Grey images of one size, each unlike the one before."""
     samples: list[Array] = []
     last = None
-    for place in evenly(len(database), LOOKED_AT).tolist():
-        image = images.fit_within(database.pixels(place), masking.SIDE)
+    for index in evenly(len(places), LOOKED_AT):
+        image = images.fit_within(load(places[index]), masking.SIDE)
         picture = images.thumbnail(image)
         if last is None or picture @ last < MAX_CORRELATION:
             size = images.size(samples[0] if samples else image)

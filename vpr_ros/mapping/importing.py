@@ -39,7 +39,7 @@ def import_source(database: Database, source: Source, workers: int) -> None:
 def _read(database: Database, source: Source, workers: int) -> Recording:
     with database.transaction():
         recording = Recording(database, source.name, source.frame_id)
-        database.put(UNFINISHED, recording.first_place)
+        database.put(UNFINISHED, len(database))
     encoded = ordered_map(lambda f: (f, encode_keyframe(f.load())), source.frames, workers)
     frames = iter(progress(encoded, "reading", source.count))
     while batch := list(islice(frames, BATCH)):

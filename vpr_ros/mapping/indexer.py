@@ -14,12 +14,14 @@ from vpr_ros.common.progress import progress
 from vpr_ros.mapping import publishing
 from vpr_ros.mapping.checkpoint import Checkpoint, Progress
 from vpr_ros.mapping.fixed_pixels import learn_mask
+from vpr_ros.mapping.georeferencing import pose_by_fixes
 from vpr_ros.mapping.points import add_points
 from vpr_ros.mapping.survey import survey
 from vpr_ros.maps import arrays, locks, mask
 from vpr_ros.maps.database import Database
 from vpr_ros.maps.manifest import Built, Manifest, read_manifest
 from vpr_ros.maps.map import index_folder
+from vpr_ros.matching import route
 from vpr_ros.networks.hardware import configure_torch
 from vpr_ros.retrieval.indexes import index_type
 from vpr_ros.settings import Compute, Sections
@@ -116,7 +118,7 @@ class Indexer:
     def _choose_mask(self, database: Database, writer: arrays.ArrayWriter) -> None:
         masked = mask.given(database)
         if masked is None and not all(t.is_baseline for t in self.techniques.values()):
-            masked = learn_mask(database)
+            masked = learn_mask(database.kept_places(), database.pixels)
         stored = mask.as_arrays(masked)
         writer.append(mask.GROUP, stored)
         self.mask = mask.from_arrays(stored)
@@ -126,8 +128,9 @@ class Indexer:
 
     def _fit(self, database: Database, writer: arrays.ArrayWriter) -> dict[int, Features]:
         """Fit each technique to a sample. Returns the sample's features, to be used again."""
+        kept = np.array(database.kept_places())
         samples = {
-            name: set(evenly(len(database), technique.samples).tolist())
+            name: set(kept[evenly(len(kept), technique.samples)].tolist())
             for name, technique in self.techniques.items()
         }
 
@@ -189,5 +192,9 @@ class Indexer:
             for blocks in kind.derive(writer.load(name)):
                 writer.append(name, blocks)
             indexes.append(kind(writer.load(name), device))
-        writer.append("route", survey(database, indexes, self.mask, known=writer.load("route")))
-        add_points(database, writer, range(first_new, len(database)), self.per_worker.workers)
+        with database.transaction():
+            pose_by_fixes(database)
+        new = range(first_new, len(database))
+        rows = survey(database, indexes, self.mask, writer.load(route.GROUP), new)
+        writer.append(route.GROUP, rows)
+        add_points(database, writer, new, self.per_worker.workers)

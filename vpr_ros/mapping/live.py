@@ -10,12 +10,14 @@ from vpr_ros.common import images
 from vpr_ros.common.camera import Camera
 from vpr_ros.common.errors import VprError
 from vpr_ros.common.geometry import SECOND
-from vpr_ros.mapping.recording import Recording, check_label, set_label
+from vpr_ros.mapping.labelling import check_label, set_label
+from vpr_ros.mapping.recording import Recording
 from vpr_ros.maps.database import Database
 from vpr_ros.sources.frames import Frame
 from vpr_ros.sources.keyframes import KeyframeRule, jumped_back
 from vpr_ros.sources.options import Spacing
 from vpr_ros.sources.tracks import Tracks
+from vpr_ros.sources.trajectory import MAX_GAP
 
 START_WAIT = 2.0  # seconds in which the poses are discovered, and begin
 MAX_WAITING = 100  # frames, or 90 MB
@@ -27,7 +29,8 @@ class Waiting:
     frame: Frame
     received: float
     camera: Callable[[], Camera]  # by the time of storing, more may be known of it
-    label: str | None = None  # for the place that is the last once this frame has had its turn
+    # The text and the radius, for the place that is the last once this frame has had its turn.
+    label: tuple[str, float] | None = None
 
 
 class LiveRecorder:
@@ -81,15 +84,15 @@ class LiveRecorder:
     def store_all(self) -> None:
         self.store_ready(now=math.inf)
 
-    def label(self, text: str, now: float) -> str:
+    def label(self, text: str, radius: float, now: float) -> str:
         """Label the place where the robot is, and say which that is."""
-        check_label(text)
+        check_label(text, radius)
         if self.waiting and now - self.waiting[0].received > LABEL_LAG:
-            self.waiting[-1].label = text
+            self.waiting[-1].label = text, radius
             return "the place that is waiting for its pose"
         if not self.count:
             raise VprError("no place has been recorded yet")
-        return f"place {self._label_last(text)}"
+        return f"place {self._label_last(text, radius)}"
 
     def _thin_out(self) -> None:
         """Drop the waiting frame whose neighbours are closest in time, so the rest stay even."""
@@ -99,9 +102,12 @@ class LiveRecorder:
             del self.waiting[min(droppable, key=lambda i: times[i + 1] - times[i - 1])]
 
     def _awaits_pose(self, waiting: Waiting, now: float) -> bool:
-        if not self.tracks.frame_id or self.tracks.reaches(waiting.frame.stamp or 0):
+        stamp, waited = waiting.frame.stamp or 0, (now - waiting.received) * SECOND
+        if self.tracks.fixes.is_due(stamp) and waited < MAX_GAP:
+            return True
+        if not self.tracks.frame_id or self.tracks.reaches(stamp):
             return False
-        return now - waiting.received < self.tracks.max_gap / SECOND
+        return waited < self.tracks.max_gap
 
     def _store(self, waiting: Waiting) -> bool:
         if self.tracks.frame_id != self.frame_id:  # a recording has one frame
@@ -116,7 +122,9 @@ class LiveRecorder:
         if is_place:
             self._add_place(replace(frame, camera=waiting.camera()))
         if waiting.label is not None and self.count:
-            self._label_last(waiting.label)
+            text, radius = waiting.label
+            has_pose = self.database.place(len(self.database) - 1).pose
+            self._label_last(text, radius if has_pose else 0)
         return is_place
 
     def _add_place(self, frame: Frame) -> None:
@@ -131,7 +139,7 @@ class LiveRecorder:
         else:
             self.pose_warning = self.tracks.fallback_warning()
 
-    def _label_last(self, text: str) -> int:
+    def _label_last(self, text: str, radius: float) -> int:
         place = len(self.database) - 1
-        set_label(self.database, place, text)
+        set_label(self.database, place, text, radius)
         return place

@@ -12,12 +12,16 @@ from vpr_ros.maps.map import index_folder
 
 
 def publish_appended(database: Database, writer: arrays.ArrayWriter, places: int) -> None:
+    _commit(database, next_revision(database, writer, places))
+
+
+def next_revision(database: Database, writer: arrays.ArrayWriter, places: int) -> Manifest:
     """`writer` has carried on from the arrays of the current revision, which now hold `places`."""
     manifest = read_manifest(database)
     assert manifest
     manifest["history"].append(_new_revision_id())
     manifest["places"], manifest["arrays"] = places, writer.seal()
-    _commit(database, manifest)
+    return manifest
 
 
 def publish_fitted(

@@ -1,10 +1,11 @@
-"""Add recordings, places and labels to a map that is open for writing."""
+"""Add recordings and places to a map that is open for writing."""
 
 import json
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vpr_ros.common.errors import VprError
+from vpr_ros.common.gps import ENU
 from vpr_ros.maps.database import FILE, Database
 from vpr_ros.maps.writing import create_database, link_place
 from vpr_ros.settings import Sections
@@ -12,8 +13,6 @@ from vpr_ros.techniques.registry import without_code
 
 if TYPE_CHECKING:
     from vpr_ros.sources.frames import Frame
-
-MAX_LABEL = 1000  # characters; every match carries its place's label
 
 
 def create_map(folder: Path, recipe: Sections) -> Database:
@@ -31,28 +30,35 @@ def require_free(folder: Path) -> None:
 
 
 class Recording:
-    """One pass of the robot, with poses in one coordinate frame. Call it within a transaction."""
+    """One pass of one camera, with poses in one coordinate frame. Call it within a transaction."""
 
-    def __init__(self, database: Database, name: str, frame_id: str) -> None:
+    def __init__(
+        self, database: Database, name: str, frame_id: str, rig: int | None = None
+    ) -> None:
+        """`rig` is the first recording of the same drive, by another of the robot's cameras."""
         self.database = database
-        self.first_place = self.next_place = len(database)
+        self.places: list[int] = []
         self.id = database.execute("SELECT count(*) FROM recordings")[0][0]
-        database.execute("INSERT INTO recordings VALUES (?, ?, ?)", self.id, _text(name), frame_id)
+        row = self.id, storable(name), frame_id, rig
+        database.execute("INSERT INTO recordings VALUES (?, ?, ?, ?)", *row)
 
     def __len__(self) -> int:
-        return self.next_place - self.first_place
+        return len(self.places)
 
-    def add(self, frame: "Frame", image: bytes) -> None:
-        place = self.next_place
+    def add(self, frame: "Frame", image: bytes) -> int:
+        """Returns the new place. Those of a robot's other cameras may have come in between."""
+        ((place,),) = self.database.execute("SELECT coalesce(max(id) + 1, 0) FROM places")
         pose = frame.pose and json.dumps(frame.pose.values())
         fix = frame.fix and json.dumps(frame.fix)
         self.database.execute(
             "INSERT INTO places (id, recording, name, stamp, pose, fix) VALUES (?, ?, ?, ?, ?, ?)",
-            *(place, self.id, _text(frame.name), frame.stamp, pose, fix),
+            *(place, self.id, storable(frame.name), frame.stamp, pose, fix),
         )
         self.database.execute("INSERT INTO images VALUES (?, ?)", place, image)
-        link_place(self.database, place, self.id, image, frame.camera)
-        self.next_place += 1
+        before = self.places[-1] if self.places else None
+        link_place(self.database, place, before, image, frame.camera)
+        self.places.append(place)
+        return int(place)
 
     def earlier_copy(self) -> int | None:
         """An earlier extension of the map with the very same images, stamps and poses.
@@ -66,33 +72,22 @@ class Recording:
             len(self),
         )
         for recording, first_place in others:
-            pairs = ((self.first_place + i, first_place + i) for i in range(len(self)))
+            pairs = ((place, first_place + i) for i, place in enumerate(self.places))
             if all(self._content(ours) == self._content(theirs) for ours, theirs in pairs):
                 return int(recording)
         return None
 
     def _content(self, index: int) -> tuple[object, ...]:
-        (place,) = self.database.places(index, index + 1)
-        return place.stamp, place.pose, place.frame_id, self.database.image(index)
+        place = self.database.place(index)
+        pose = None if place.frame_id == ENU else place.pose  # from fixes, which come later
+        return place.stamp, pose, pose and place.frame_id, self.database.image(index)
 
 
-def check_label(label: str) -> None:
-    if len(label) > MAX_LABEL:
-        raise VprError(f"a label has at most {MAX_LABEL} characters")
-
-
-def check_place(database: Database, place: int) -> None:
+def check_number(database: Database, place: int) -> None:
     if not 0 <= place < len(database):
         raise VprError(f"no place {place}: the map has {len(database)} places, counted from 0")
 
 
-def set_label(database: Database, place: int, label: str) -> None:
-    check_place(database, place)
-    check_label(label)
-    with database.transaction():
-        database.execute("UPDATE places SET label = ? WHERE id = ?", _text(label), place)
-
-
-def _text(name: str) -> str:
+def storable(name: str) -> str:
     """File names need not be valid UTF-8."""
     return name.encode(errors="replace").decode()

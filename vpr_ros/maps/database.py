@@ -1,6 +1,7 @@
 """The map's source of truth: recordings, cameras, places, edges, and the current revision."""
 
 import json
+import math
 import sqlite3
 import threading
 import zlib
@@ -10,19 +11,24 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from vpr_ros.common import images
 from vpr_ros.common.arrays import Array
 from vpr_ros.common.calibration import Calibration
 from vpr_ros.common.camera import Camera
 from vpr_ros.common.errors import VprError
 from vpr_ros.common.geometry import is_odometry_frame
+from vpr_ros.common.gps import Fix
 from vpr_ros.maps.schema import DRIVEN, FORMAT
 
 FILE = "map.db"
 # While a source is read into the map, this key of `meta` holds its first place. Until the key is
 # deleted, the places from there on do not count.
 UNFINISHED = "unfinished"
+ORIGIN = "origin"  # the key of `meta` for the fix at which the frame ENU has its origin
 LOCK_TIMEOUT = 30  # seconds that a reader waits for a writer's commit, as on a slow SD card
+REMOVED_SHAPE = (16, 16)  # of the black picture that a removed place has
 
 
 @dataclass(frozen=True)
@@ -32,16 +38,24 @@ class Place:
     name: str
     stamp: int | None
     pose: list[float] | None  # x, y, z, qx, qy, qz, qw
-    fix: list[float] | None
+    fix: Fix | None
     label: str
     frame_id: str
     camera: int = field(compare=False)  # a row of `cameras`; 0 in format 1, which has none
+    removed: bool  # then it has no name, stamp, pose, fix or label
+    rig: int  # the first of the recordings that were made at once, by several cameras or one
 
     def shares_frame_with(self, other: "Place") -> bool:
         """Whether the two poses can be compared."""
         if is_odometry_frame(self.frame_id):
-            return self.recording == other.recording
+            return self.rig == other.rig
         return self.frame_id == other.frame_id
+
+
+class Label(NamedTuple):
+    place: int
+    text: str
+    radius: float  # in metres
 
 
 class RecordingSummary(NamedTuple):
@@ -113,23 +127,55 @@ class Database:
         return int(count if unfinished is None else unfinished)
 
     def places(self, start: int, stop: int) -> list[Place]:
-        camera = "0" if self.format == 1 else "camera"
+        newer = "0, 0, NULL" if self.format == 1 else "camera, removed, rig"
         rows = self.execute(
-            f"SELECT p.id, recording, p.name, stamp, pose, fix, label, frame_id, {camera} "
+            f"SELECT p.id, recording, p.name, stamp, pose, fix, label, frame_id, {newer} "
             "FROM places p JOIN recordings r ON r.id = recording "
             "WHERE p.id >= ? AND p.id < ? ORDER BY p.id",
             start,
             stop,
         )
         try:
-            return [Place(*r[:4], *(v and json.loads(v) for v in r[4:6]), *r[6:]) for r in rows]
-        except ValueError:
+            return [_place(*row) for row in rows]
+        except (ValueError, TypeError):
             raise self.damaged("a pose was edited") from None
+
+    def place(self, index: int) -> Place:
+        return self.places(index, index + 1)[0]
+
+    def kept_places(self, among: range | None = None) -> list[int]:
+        """Those that were not removed, recording by recording."""
+        among = range(len(self)) if among is None else among
+        rows = self.execute(
+            f"SELECT id FROM places WHERE id >= ? AND id < ? AND {self._is_kept} "
+            "ORDER BY recording, id",
+            among.start,
+            among.stop,
+        )
+        return [place for (place,) in rows]
+
+    def labels(self) -> list[Label]:
+        radius = "0" if self.format == 1 else "coalesce(radius, 0)"
+        rows = self.execute(f"SELECT id, label, {radius} FROM places WHERE label != ''")
+        return [Label(*row) for row in rows]
+
+    def label_of(self, place: Place) -> str:
+        """Its own, or else that of the nearest place whose label covers it."""
+        if place.label or not place.pose or self.format == 1:
+            return place.label
+        covering = []
+        query = "SELECT id, pose, radius FROM places WHERE radius IS NOT NULL AND pose IS NOT NULL"
+        for index, pose, radius in self.execute(query):
+            distance = math.dist(json.loads(pose)[:3], place.pose[:3])
+            if distance <= radius and (centre := self.place(index)).shares_frame_with(place):
+                covering.append((distance, centre.label))
+        return min(covering, default=(0, ""))[1]
 
     def recordings(self) -> list[RecordingSummary]:
         rows = self.execute(
             "SELECT r.id, r.name, frame_id, count(*), count(pose), sum(label != '') "
-            "FROM recordings r JOIN places p ON r.id = recording WHERE p.id < ? GROUP BY r.id",
+            "FROM recordings r JOIN places p ON r.id = recording "
+            f"WHERE p.id < ? AND {self._is_kept} GROUP BY r.id",
             len(self),
         )
         return [RecordingSummary(*row) for row in rows]
@@ -148,14 +194,14 @@ class Database:
     def last_camera(self, recording: int) -> int:
         """The row of the camera of the recording's last place."""
         ((last,),) = self.execute("SELECT max(id) FROM places WHERE recording = ?", recording)
-        return self.places(last, last + 1)[0].camera
+        return self.place(last).camera
 
     def known_cameras(self) -> dict[int, Camera]:
         """By their rows, all that have or had a calibration or a mounting."""
         return self._cameras("calibration != 'null' OR mounting != 'null'")
 
     def driven_from(self, start: int) -> list[int]:
-        """The places, from `start` on, from which the robot drove to the next."""
+        """The places, from `start` on, from which the robot drove to the next of a recording."""
         rows = self.execute(
             "SELECT source FROM edges WHERE source >= ? AND kind = ?", start, DRIVEN
         )
@@ -164,6 +210,8 @@ class Database:
     def image(self, place: int) -> bytes:
         for (data,) in self.execute("SELECT data FROM images WHERE place = ?", place):
             return bytes(data)
+        if self.place(place).removed:  # a reader of an earlier revision may still ask for it
+            return images.encode_png(np.zeros(REMOVED_SHAPE, np.uint8))
         raise self.damaged(f"place {place} has no image")
 
     def pixels(self, place: int) -> Array:
@@ -171,6 +219,11 @@ class Database:
 
     def damaged(self, cause: object) -> VprError:
         return VprError(f"the map {self.folder} is damaged: {cause}")
+
+    @property
+    def _is_kept(self) -> str:
+        """As a condition on `places`."""
+        return "true" if self.format == 1 else "NOT removed"
 
     def _cameras(self, condition: str, *values: object) -> dict[int, Camera]:
         if self.format == 1:
@@ -189,6 +242,13 @@ class Database:
             raise VprError(f"cannot use the map {self.folder}: {error}") from None
         except sqlite3.DatabaseError as error:
             raise self.damaged(error) from None
+
+
+def _place(*row: Any) -> Place:
+    id, recording, name, stamp, pose, fix, label, frame_id, camera, removed, rig = row
+    pose, fix = pose and json.loads(pose), fix and Fix(*json.loads(fix))
+    rig = recording if rig is None else rig
+    return Place(id, recording, name, stamp, pose, fix, label, frame_id, camera, bool(removed), rig)
 
 
 def _camera(calibration: str, mounting: str) -> Camera:

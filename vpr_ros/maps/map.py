@@ -7,10 +7,11 @@ from pathlib import Path
 from vpr_ros.common.arrays import Array, Arrays
 from vpr_ros.common.camera import Camera
 from vpr_ros.common.errors import VprError, unknown
+from vpr_ros.common.gps import Fix, Projection
 from vpr_ros.common.masking import Mask, prepared
 from vpr_ros.maps import arrays
 from vpr_ros.maps import mask as stored_mask
-from vpr_ros.maps.database import Database, Place
+from vpr_ros.maps.database import ORIGIN, Database, Place
 from vpr_ros.maps.manifest import Manifest, read_manifest
 from vpr_ros.maps.points import GROUP, StoredPoints
 
@@ -35,6 +36,7 @@ class Map:
             raise self.database.damaged("places were deleted")
 
     def __len__(self) -> int:
+        """Removed places count, as they keep their numbers."""
         return self.manifest["places"]
 
     def shares_places_with(self, history: Sequence[int]) -> bool:
@@ -58,6 +60,11 @@ class Map:
         """Of the pixels that show no place."""
         return stored_mask.from_arrays(self.arrays(stored_mask.GROUP))
 
+    @cached_property
+    def projection(self) -> Projection:
+        """Between fixes and the frame ENU, for a map that has poses in it."""
+        return Projection(Fix(*self.database.get(ORIGIN)))
+
     def prepare(self, image: Array) -> Array:
         """From a camera's BGR image to the one that techniques describe."""
         return prepared(image, self.mask, self.size)
@@ -76,10 +83,20 @@ class Map:
         return next((name for name in among if "local" in self.arrays(name)), None)
 
     def place(self, index: int) -> Place:
-        return self.database.places(index, index + 1)[0]
+        return self.database.place(index)
 
     def places(self) -> list[Place]:
+        """By their numbers, and so with those that were `removed`."""
         return self.database.places(0, len(self))
+
+    def kept_places(self) -> list[Place]:
+        """Without those that were removed, recording by recording."""
+        kept = (place for place in self.places() if not place.removed)
+        return sorted(kept, key=lambda place: place.recording)
+
+    def label(self, index: int) -> str:
+        """That of the place itself, or of one nearby whose label has a radius."""
+        return self.database.label_of(self.place(index))
 
     def camera(self, index: int) -> Camera:
         """Of a place, with the calibration scaled to its stored image."""

@@ -3,6 +3,7 @@
 A point belongs to one place: it is a pixel of that place's image, and a distance along its ray.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,8 @@ from vpr_ros.common.geometry import Pose
 
 GROUP = "geometry"  # of the arrays
 SUBPIXELS = 64  # steps of a stored pixel coordinate. Those of a 640-pixel image fit 16 bits
+OF_POINTS = ("pixels", "distances", "uncertainties", "codes")  # the others have a row for a place
+BLOCK = 1024  # places that are copied at a time
 
 
 class PlacePoints(NamedTuple):
@@ -23,7 +26,7 @@ class PlacePoints(NamedTuple):
     codes: Array  # (N, 32) packed descriptors
 
     def rows(self, place: int) -> Arrays:
-        """To append. The first four arrays have a row for each place, the others for each point."""
+        """To append."""
         rows = {
             "place": np.array([place], np.int32),
             "camera": np.array([self.camera], np.int32),
@@ -98,6 +101,19 @@ class StoredPoints:
         row = int(self.places.searchsorted(place))
         checks = self.checks[max(row - reach, 0) : row + reach + 1]
         return checks[np.isfinite(checks[:, 0]) & (checks[:, 2] == 0), :2]
+
+    def without(self, places: Array) -> Iterator[Arrays]:
+        """Blocks of rows for all other places."""
+        for start in range(0, len(self.places), BLOCK):
+            rows = slice(start, start + BLOCK)
+            counts, is_kept = self.counts[rows], ~np.isin(self.places[rows], places)
+            first_point = self._ends[start] - counts[0]
+            points = first_point + np.flatnonzero(np.repeat(is_kept, counts))
+            block = {
+                name: array[points] if name in OF_POINTS else array[rows][is_kept]
+                for name, array in self.arrays.items()
+            }
+            yield {name: array for name, array in block.items() if len(array)}
 
     def _row(self, place: int) -> int | None:
         row = int(self.places.searchsorted(place))

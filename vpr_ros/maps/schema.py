@@ -22,6 +22,12 @@ ADDED_IN_FORMAT_2 = (
         UNIQUE (recording, width, height, calibration, mounting)
     )""",
     "ALTER TABLE places ADD COLUMN camera INTEGER REFERENCES cameras",
+    # A removed place keeps its row, so that later places keep their numbers. It has no image.
+    "ALTER TABLE places ADD COLUMN removed INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE places ADD COLUMN radius REAL",  # in metres, that its label covers
+    "CREATE INDEX areas ON places (radius) WHERE radius IS NOT NULL",
+    # Where a robot has recorded with several cameras at once: the recording of the first.
+    "ALTER TABLE recordings ADD COLUMN rig INTEGER REFERENCES recordings",
     """CREATE TABLE edges (
         source INTEGER NOT NULL REFERENCES places, target INTEGER NOT NULL REFERENCES places,
         kind TEXT NOT NULL, PRIMARY KEY (source, target, kind)
@@ -29,4 +35,6 @@ ADDED_IN_FORMAT_2 = (
     f"PRAGMA user_version = {FORMAT}",
 )
 
-DRIVEN = "driven"  # the kind of edge from a place to the one that was recorded next
+# The kinds of edge.
+DRIVEN = "driven"  # from a place to the next one of its recording
+LOOP = "loop"  # to an earlier place at the same location

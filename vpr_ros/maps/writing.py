@@ -8,6 +8,8 @@ from dataclasses import asdict
 from pathlib import Path
 
 from vpr_ros.common.camera import Camera
+from vpr_ros.common.geometry import Pose
+from vpr_ros.common.gps import Fix
 from vpr_ros.common.images import Size, size_of
 from vpr_ros.maps import locks, schema
 from vpr_ros.maps.database import UNFINISHED, Database
@@ -37,7 +39,7 @@ def discard_unfinished(database: Database) -> None:
     if first is None:
         return
     with database.transaction():
-        database.execute("DELETE FROM edges WHERE target >= ?", first)
+        database.execute("DELETE FROM edges WHERE max(source, target) >= ?", first)
         database.execute("DELETE FROM images WHERE place >= ?", first)
         database.execute("DELETE FROM places WHERE id >= ?", first)
         database.execute(
@@ -45,6 +47,19 @@ def discard_unfinished(database: Database) -> None:
         )
         database.execute("DELETE FROM recordings WHERE id NOT IN (SELECT recording FROM places)")
         database.delete(UNFINISHED)
+
+
+def set_pose(database: Database, place: int, pose: Pose | None) -> None:
+    text = pose and json.dumps(pose.values())
+    database.execute("UPDATE places SET pose = ? WHERE id = ?", text, place)
+
+
+def set_fix(database: Database, place: int, fix: Fix) -> None:
+    database.execute("UPDATE places SET fix = ? WHERE id = ?", json.dumps(fix), place)
+
+
+def set_frame(database: Database, recording: int, frame_id: str) -> None:
+    database.execute("UPDATE recordings SET frame_id = ? WHERE id = ?", frame_id, recording)
 
 
 def set_camera(database: Database, place: int, recording: int, size: Size, camera: Camera) -> None:
@@ -62,16 +77,16 @@ def set_camera(database: Database, place: int, recording: int, size: Size, camer
 
 
 def link_place(
-    database: Database, place: int, recording: int, image: bytes, camera: Camera
+    database: Database, place: int, before: int | None, image: bytes, camera: Camera
 ) -> None:
-    """Give a stored place its camera, and the edge from the place before it."""
-    set_camera(database, place, recording, size_of(image), camera)
-    database.execute(
-        "INSERT INTO edges SELECT id, id + 1, ? FROM places WHERE id = ? AND recording = ?",
-        schema.DRIVEN,
-        place - 1,
-        recording,
-    )
+    """Give a stored place its camera, and the edge from the place `before` it in its recording."""
+    set_camera(database, place, database.place(place).recording, size_of(image), camera)
+    if before is not None:
+        add_edge(database, before, place, schema.DRIVEN)
+
+
+def add_edge(database: Database, source: int, target: int, kind: str) -> None:
+    database.execute("INSERT OR IGNORE INTO edges VALUES (?, ?, ?)", source, target, kind)
 
 
 def _migrate_from_format_1(database: Database) -> None:
@@ -80,7 +95,9 @@ def _migrate_from_format_1(database: Database) -> None:
     with database.transaction():
         for statement in schema.ADDED_IN_FORMAT_2:
             database.execute(statement)
+        last: dict[int, int] = {}  # the place of each recording
         for place, recording in database.execute("SELECT id, recording FROM places ORDER BY id"):
-            link_place(database, place, recording, database.image(place), Camera())
+            link_place(database, place, last.get(recording), database.image(place), Camera())
+            last[recording] = place
         if manifest:
             database.put("manifest", manifest)

@@ -90,15 +90,17 @@ def combine(evidence: Array, consensus: Array) -> Array:
 class RankingMatcher(Matcher):
     """A published method, which ranks places and has no notion of being lost.
 
-    Its confidence is only a measure of the lead over the best place elsewhere.
+    Its confidence is only a measure of the lead over the best place elsewhere. It sees the places
+    as one sequence, and so `rank` works on rows of the route's `order`.
     """
 
     @abstractmethod
     def rank(self, scores: Arrays) -> Ranking: ...
 
     def propose(self, scores: Arrays, travel: float | None = None) -> Array:
-        self.ranking = self.rank(scores)
-        return self.ranking.places[: self.settings.candidates]
+        order = self.route.order
+        self.ranking = self.rank({name: each.take(order) for name, each in scores.items()})
+        return np.asarray(order[self.ranking.places[: self.settings.candidates]])
 
     def decide(self, consensus: Consensus | None = None) -> Decision:
         places, evidence, score, technique, frames = self.ranking
@@ -109,6 +111,7 @@ class RankingMatcher(Matcher):
             score = float(evidence[0])
         lead = evidence[0] - evidence[np.abs(places - places[0]) > NEAR].max(initial=0)
         confidence = float(1 - np.exp(-max(lead, 0) / np.sqrt(frames)))
+        places = self.route.order[places]
         return Decision(
             int(places[0]),
             technique,

@@ -13,11 +13,12 @@ from geometry_msgs.msg import (
     Vector3,
 )
 from geometry_msgs.msg import Pose as PoseMessage
-from sensor_msgs.msg import Image, PointCloud2, PointField
+from sensor_msgs.msg import Image, NavSatFix, NavSatStatus, PointCloud2, PointField
 from std_msgs.msg import Header
 
 from vpr_ros.common.arrays import Array
 from vpr_ros.common.geometry import SECOND, Pose
+from vpr_ros.common.gps import Fix
 from vpr_ros.localizer.positioning import Estimate
 
 BRIDGE = CvBridge()
@@ -74,3 +75,15 @@ def estimate_message(estimate: Estimate, stamp: int) -> PoseWithCovarianceStampe
     message.pose.pose = pose_message(estimate.pose)
     message.pose.covariance = estimate.covariance.ravel()
     return message
+
+
+def fix_message(fix: Fix, stamp: int, frame_id: str) -> NavSatFix:
+    return NavSatFix(
+        header=Header(stamp=time_message(stamp), frame_id=frame_id),
+        status=NavSatStatus(status=NavSatStatus.STATUS_FIX),
+        latitude=float(fix.latitude),
+        longitude=float(fix.longitude),
+        altitude=float(fix.altitude),
+        position_covariance=np.diag(fix.variances()).ravel(),
+        position_covariance_type=NavSatFix.COVARIANCE_TYPE_APPROXIMATED,
+    )

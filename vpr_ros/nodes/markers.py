@@ -8,13 +8,15 @@ from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
 from vpr_ros.common import drawing
-from vpr_ros.common.arrays import evenly
-from vpr_ros.mapping.layout import layout
+from vpr_ros.common.arrays import Array, evenly
+from vpr_ros.mapping.layout import driven_edges, layout, revisit_edges
 from vpr_ros.maps.map import Map
+from vpr_ros.matching.route import Route
 from vpr_ros.msg import PlaceMatch
 from vpr_ros.nodes.conversions import cloud_message, point
 from vpr_ros.verification.landmarks import MapLandmarks
 
+LOOP_COLOUR = (255, 0, 255)
 MAX_POINTS = 5000
 MAX_CANDIDATES = 30
 MAX_CLOUD_PLACES = 250  # whose points are shown. They make a message of 1.2 MB
@@ -22,25 +24,30 @@ MAX_CLOUD_PLACES = 250  # whose points are shown. They make a message of 1.2 MB
 
 class Markers:
     def __init__(self, map: Map) -> None:
-        self.map, self.places = map, map.places()
-        self.frame_id, self.points = layout(self.places)
-        self.size = max(float(np.ptp(self.points, axis=0).max()) / 60, 0.02)
+        self.map, self.layout = map, layout(map)
+        self.frame_id, self.points = self.layout.frame_id, self.layout.points
+        self.size = max(float(np.ptp(self.layout.kept_points(), axis=0).max()) / 60, 0.02)
 
     def route(self) -> MarkerArray:
-        shown = evenly(len(self.points), MAX_POINTS)
+        kept, route = self.layout.kept_points(), Route.of(self.map)
         dots = self._marker("places", Marker.SPHERE_LIST, 0.4, (200, 200, 200))
-        dots.points = [point(self.points[index]) for index in shown]
-        lines = self._marker("route", Marker.LINE_LIST, 0.15, (150, 150, 150))
-        for i in range(len(shown) - 1):
-            if self.places[shown[i]].recording == self.places[shown[i + 1]].recording:
-                lines.points += dots.points[i : i + 2]
-        labels = [self._text("labels", p.id, p.label, -2, p.id) for p in self.places if p.label]
-        return MarkerArray(markers=[dots, *([lines] if lines.points else []), *labels[:MAX_POINTS]])
+        dots.points = [point(position) for position in kept[evenly(len(kept), MAX_POINTS)]]
+        lines = [
+            self._lines("route", driven_edges(route, MAX_POINTS), (150, 150, 150)),
+            self._lines("revisits", revisit_edges(route, MAX_POINTS), LOOP_COLOUR),
+        ]
+        labels = [
+            self._text("labels", place, text, -2, place)
+            for place, text, _ in self.map.database.labels()[:MAX_POINTS]
+            if place < len(self.map)
+        ]
+        return MarkerArray(markers=[dots, *(each for each in lines if each.points), *labels])
 
     @cached_property
     def cloud(self) -> PointCloud2:
         """The points of the places that are in the frame of the markers."""
-        places = [p for p in self.map.points.places if self.places[p].frame_id == self.frame_id]
+        in_frame = [place.id for place in self.layout.places if place.frame_id == self.frame_id]
+        places = np.intersect1d(self.map.points.places, in_frame)
         shown = [places[index] for index in evenly(len(places), MAX_CLOUD_PLACES)]
         found = MapLandmarks(self.map.database, self.map.points).of(shown)
         points = np.vstack([np.zeros((0, 3)), *(landmarks.points for landmarks in found)])
@@ -63,6 +70,11 @@ class Markers:
             state += ",metric" if match.metric else ",coarse"
         caption = f"{state}\n{match.technique}:{match.confidence:.2f}"
         return MarkerArray(markers=[here, others, self._text("technique", match.place, caption, 3)])
+
+    def _lines(self, name: str, edges: Array, bgr: tuple[int, int, int]) -> Marker:
+        marker = self._marker(name, Marker.LINE_LIST, 0.15, bgr)
+        marker.points = [point(position) for position in self.points[edges.ravel()]]
+        return marker
 
     def _text(self, name: str, place: int, text: str, above: float, id: int = 0) -> Marker:
         marker = self._marker(name, Marker.TEXT_VIEW_FACING, 1.5, (255, 255, 255))

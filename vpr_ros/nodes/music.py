@@ -12,6 +12,7 @@ from vpr_ros.common.geometry import SECOND
 from vpr_ros.localizer.deadlines import Deadlines
 from vpr_ros.localizer.remote import RERANK, Answer
 from vpr_ros.localizer.session import Session
+from vpr_ros.mapping.labelling import label_place
 from vpr_ros.maps.selection import MapSelection
 from vpr_ros.msg import Keyframe, PlaceMatch, Scores, Status
 from vpr_ros.nodes.base import LATEST, VprNode, most_seconds_to_next
@@ -21,7 +22,7 @@ from vpr_ros.nodes.parameters import MusicParameters
 from vpr_ros.nodes.rerank_client import RerankClient
 from vpr_ros.sources.keyframes import Motion
 from vpr_ros.sources.messages import from_time
-from vpr_ros.srv import SwitchMap, WhereAmI
+from vpr_ros.srv import Label, SwitchMap, WhereAmI
 
 MAX_TICK = 0.1  # seconds between looks at the deadlines
 
@@ -51,6 +52,7 @@ class MusicNode(VprNode[MusicParameters]):
         self.create_service(Trigger, "vpr/resume", partial(self.on_command, paused=False))
         self.create_service(SwitchMap, "vpr/switch_map", self.on_switch)
         self.create_service(WhereAmI, "vpr/where_am_i", self.on_where_am_i)
+        self.create_service(Label, "vpr/label", self.on_label)
         self.ticker = self.every(self.tick_period(), self.on_tick)
 
     def on_keyframe(self, keyframe: Keyframe) -> None:
@@ -152,6 +154,17 @@ class MusicNode(VprNode[MusicParameters]):
             response.message = "the latest frame was not recognised for sure"
         elif not latest:
             response.message = f"there is no current match; the state is {self.session.state.value}"
+        return response
+
+    def on_label(self, request: Label.Request, response: Label.Response) -> Label.Response:
+        latest = self.outputs.latest
+        try:
+            if not (latest and latest.accepted):
+                raise VprError("the robot is not sure where it is, so nothing was labelled")
+            label_place(self.session.map.path, latest.place, request.label, request.radius)
+            response.success, response.message = True, f"place {latest.place}"
+        except (VprError, OSError) as error:
+            response.message = one_line(error)
         return response
 
     def start_afresh(self) -> None:

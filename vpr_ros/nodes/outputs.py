@@ -1,13 +1,13 @@
 """What the music node tells the robot."""
 
 from geometry_msgs.msg import PoseWithCovarianceStamped
-from sensor_msgs.msg import PointCloud2
+from sensor_msgs.msg import NavSatFix, PointCloud2
 
 from vpr_ros.localizer.match import Match
 from vpr_ros.maps.map import Map
 from vpr_ros.msg import Keyframe, PlaceMatch
 from vpr_ros.nodes.base import MATCHES, VprNode
-from vpr_ros.nodes.conversions import cloud_message, estimate_message, packed
+from vpr_ros.nodes.conversions import cloud_message, estimate_message, fix_message, packed
 from vpr_ros.nodes.initial_pose import InitialPose
 from vpr_ros.nodes.odom_correction import OdomCorrection
 from vpr_ros.nodes.parameters import MusicParameters
@@ -21,6 +21,7 @@ class Outputs:
         self.node = node
         self.match = node.create_publisher(PlaceMatch, "vpr/match", MATCHES)
         self.pose = node.create_publisher(PoseWithCovarianceStamped, "vpr/pose", 10)
+        self.fix = node.create_publisher(NavSatFix, "vpr/fix", 10)
         self.inliers = node.create_publisher(PointCloud2, "vpr/inliers", 1)
         self.latest: PlaceMatch | None = None  # while it holds
         self.correction = OdomCorrection(node) if node.params.publish_tf else None
@@ -65,7 +66,7 @@ class Outputs:
         )
         if match.place >= 0:
             place = map.place(match.place)
-            message.label, message.recording = place.label, place.recording
+            message.label, message.recording = map.label(place.id), place.recording
         stamp = from_time(keyframe.camera.stamp)
         if match.estimate:
             pose = estimate_message(match.estimate, stamp)
@@ -73,6 +74,8 @@ class Outputs:
         self.latest = message
         self.match.publish(message)
 
+        if match.fix:
+            self.fix.publish(fix_message(match.fix, stamp, self.node.params.base_frame))
         if match.estimate:
             self.pose.publish(pose)
             if self.inliers.get_subscription_count():

@@ -51,7 +51,7 @@ class RecorderNode(VprNode[RecorderParameters]):
         self.recorder = LiveRecorder(self.open_map(), self.tracks, self.params)
 
         self.create_subscription(Odometry, "odom", self.tracks.add_odometry, SENSOR)
-        self.create_subscription(NavSatFix, "fix", self.tracks.add_fix, SENSOR)
+        self.create_subscription(NavSatFix, "fix", self.tracks.fixes.add, SENSOR)
         if self.params.pose_topic:
             self.pose_search = self.every(0.05, self.find_pose_topic)
         self.create_service(Label, "vpr/label", self.on_label)
@@ -122,7 +122,7 @@ class RecorderNode(VprNode[RecorderParameters]):
 
     def on_label(self, request: Label.Request, response: Label.Response) -> Label.Response:
         try:
-            response.message = self.recorder.label(request.label, time.monotonic())
+            response.message = self.recorder.label(request.label, request.radius, time.monotonic())
             response.success = True
         except VprError as error:
             response.message = str(error)

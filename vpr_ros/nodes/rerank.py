@@ -8,6 +8,7 @@ import numpy as np
 from vpr_ros.common.arrays import Array, top, zscore
 from vpr_ros.common.errors import VprError, one_line
 from vpr_ros.maps.map import Map
+from vpr_ros.matching import route
 from vpr_ros.matching.base import MatchSettings, combine
 from vpr_ros.msg import Correspondences
 from vpr_ros.nodes.base import MapNode
@@ -35,6 +36,7 @@ class RerankNode(MapNode[RerankParameters]):
         if not (technique := map.local_technique(list(map.techniques))):
             raise VprError(f"the map {map.path} has no local features; build it with sce")
         self.technique, self.reranker = technique, Reranker(map, technique, self.params)
+        self.kept = route.stored_order(map.arrays(route.GROUP))  # the places that were not removed
         self.retriever: Retriever | None = None  # only clients that send images need the backbone
 
     def on_request(self, request: Rerank.Request, response: Rerank.Response) -> Rerank.Response:
@@ -63,7 +65,7 @@ class RerankNode(MapNode[RerankParameters]):
             assert seen.local is not None
             everywhere, query = seen.scores, seen.local.cpu().numpy()
             if not len(places):
-                places = top(everywhere, MatchSettings().candidates)
+                places = self.kept[top(everywhere[self.kept], MatchSettings().candidates)]
         consensus = self.reranker.score(query, places)
         scores = consensus.score
         if everywhere is not None:

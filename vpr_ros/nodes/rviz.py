@@ -13,7 +13,8 @@ MIN_EXTENT = 2.0  # metres that are shown of a map of one place
 
 
 def write_config(template: Path, map: Map, out: Path) -> None:
-    frame_id, points = layout(map.places())
+    drawn = layout(map)
+    frame_id, points = drawn.frame_id, drawn.kept_points()
     low, high = points[:, :2].min(axis=0), points[:, :2].max(axis=0)
     x, y = (low + high) / 2
     pixels_per_metre = np.min(VIEW_PIXELS / np.maximum(high - low, MIN_EXTENT))

@@ -12,6 +12,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from vpr_ros.common import drawing
 from vpr_ros.common.arrays import Array
+from vpr_ros.maps.database import Label
 from vpr_ros.maps.map import Map
 from vpr_ros.msg import Keyframe, PlaceMatch, Scores
 from vpr_ros.nodes.base import CAMERA_GRACE, LATEST, MapNode, most_seconds_to_next
@@ -39,11 +40,14 @@ class VisualizerNode(MapNode[MapParameters]):
     def load(self, map: Map) -> None:
         self.markers: Markers | None = None
         self.watchers = 0
+        self.labels: list[Label] = []  # that are shown
 
     def on_tick(self) -> None:
         outputs = self.route, self.current, self.view, self.cloud
         watchers = sum(publisher.get_subscription_count() for publisher in outputs)
-        if watchers > self.watchers:
+        labels = self.map.database.labels() if watchers else self.labels
+        if watchers > self.watchers or labels != self.labels:
+            self.labels = labels
             self.markers = self.markers or Markers(self.map)
             route = self.markers.route()
             self.route.publish(

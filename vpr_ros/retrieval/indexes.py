@@ -9,5 +9,5 @@ from vpr_ros.techniques.base import Technique
 INDEXES: dict[str, type[Index]] = {"cosine": CosineIndex, "regions": RegionIndex}
 
 
-def index_type(technique: Technique[Any]) -> type[Index]:
+def index_type(technique: Technique[Any] | type[Technique[Any]]) -> type[Index]:
     return INDEXES[technique.similarity]

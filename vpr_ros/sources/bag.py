@@ -126,7 +126,7 @@ def _read_tracks(bag: Bag, options: SourceOptions, camera: str) -> Tracks:
     roles = {
         tracks.add_odometry: odometry,
         tracks.add_pose: [t for t in poses if options.pose_topic or not _is_command(t)],
-        tracks.add_fix: bag.named([messages.FIX]),
+        tracks.fixes.add: bag.named([messages.FIX]),
     }
     readers: list[tuple[str, Callable[[Message], None]]] = [
         (topic, add) for add, topics in roles.items() if len(topics) == 1 for topic in topics

@@ -14,6 +14,7 @@ from vpr_ros.common import images
 from vpr_ros.common.errors import VprError
 from vpr_ros.common.files import atomically
 from vpr_ros.common.geometry import SECOND, Pose
+from vpr_ros.common.gps import Fix
 from vpr_ros.common.progress import progress
 from vpr_ros.sources.bag import type_store
 from vpr_ros.sources.camera_info import info_fields
@@ -21,6 +22,7 @@ from vpr_ros.sources.cameras import OPTICAL_FRAME, published_mounting
 from vpr_ros.sources.frames import Frame, Source
 
 BASE_FRAME = "base_link"
+HAS_FIX, GPS_SERVICE, APPROXIMATED = 0, 1, 1  # constants of NavSatStatus and NavSatFix
 UNLIMITED = QosTime(0, 0)
 LATCHED = Qos(  # or `ros2 bag play` would not keep the mounting for nodes that start later
     history=interfaces.QosHistory.KEEP_LAST,
@@ -43,7 +45,7 @@ def write_folder(source: Source, folder: Path) -> Path:
 
 
 def write_bag(source: Source, out: Path, rate: float = 10.0, storage: str = "mcap") -> None:
-    """The topics are /image, /pose and /odom, and for the camera /camera_info and /tf_static."""
+    """The topics are /image, /pose, /odom and /fix; for the camera, /camera_info and /tf_static."""
     if out.exists():
         raise VprError(f"{out} exists already; choose another name")
     plugin = StoragePlugin[storage.upper()]
@@ -52,6 +54,8 @@ def write_bag(source: Source, out: Path, rate: float = 10.0, storage: str = "mca
         for index, frame in enumerate(progress(source.frames, "writing", source.count)):
             stamp = frame.stamp or round((index + 1) * SECOND / rate if frame.stamp is None else 1)
             topics.write_poses(frame, stamp)
+            if frame.fix:
+                topics.write_fix(frame.fix, stamp)
             topics.write_image(frame, stamp)
 
 
@@ -76,6 +80,12 @@ class Topics:
                 self._new("geometry_msgs/TwistWithCovariance", twist, unknown),
             )
             self._write("/odom", stamp, odometry)
+
+    def write_fix(self, fix: Fix, stamp: int) -> None:
+        status = self._new("sensor_msgs/NavSatStatus", HAS_FIX, GPS_SERVICE)
+        covariance = np.diag(fix.variances()).ravel()
+        fields = self._header(stamp, BASE_FRAME), status, *fix[:3], covariance, APPROXIMATED
+        self._write("/fix", stamp, self._new("sensor_msgs/NavSatFix", *fields))
 
     def write_image(self, frame: Frame, stamp: int) -> None:
         height, width, _ = (image := frame.load()).shape

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from vpr_ros.common.arrays import Array
 from vpr_ros.common.camera import Camera
 from vpr_ros.common.geometry import Pose
-
-Fix = tuple[float, float, float]  # latitude, longitude, altitude
+from vpr_ros.common.gps import Fix
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,13 @@ from pathlib import Path
 from vpr_ros.common.camera import Camera
 from vpr_ros.common.errors import VprError
 from vpr_ros.sources.cameras import given_camera
+from vpr_ros.sources.fixes import exif_fix
 from vpr_ros.sources.folder import read_folder
 from vpr_ros.sources.frames import Frame, Source
 from vpr_ros.sources.geotagged import is_msls, read_msls, with_geotags
 from vpr_ros.sources.keyframes import KeyframeRule
 from vpr_ros.sources.options import Gate, SourceOptions, Spacing
+from vpr_ros.sources.pose_table import read_pose_table
 from vpr_ros.sources.poses import with_poses
 from vpr_ros.sources.video import read_video
 
@@ -31,15 +33,12 @@ def open_source(
     elif path.is_file():
         source = _with_camera(read_video(path), given_camera(options))
     else:
-        frames, is_stream = (
-            read_msls(path) if is_msls(path) else with_geotags(read_folder(path)),
-            False,
-        )
-        source = Source(path.resolve().name, frames, len(frames), "utm" if frames[0].pose else "")
-        source = _with_camera(source, given_camera(options))
+        source, is_stream = _with_camera(_read_images(path), given_camera(options)), False
     if options.poses:
-        posed = with_poses(source.frames, source.count, Path(options.poses).expanduser())
-        source = replace(source, frames=posed, frame_id=options.map_frame, pose_warning="")
+        table = read_pose_table(Path(options.poses).expanduser())
+        posed = with_poses(source.frames, source.count, table)
+        frame_id = "" if table.projection else options.map_frame
+        source = replace(source, frames=posed, frame_id=frame_id, pose_warning="")
     if is_stream and not options.every_frame:
         source = replace(source, frames=_keyframes(source.frames, spacing or Gate()), count=None)
     return source
@@ -49,6 +48,15 @@ def _is_bag(path: Path) -> bool:
     if path.is_dir():
         return any(file.suffix in (".mcap", ".db3", ".zstd") for file in path.iterdir())
     return path.suffix.lower() in (".bag", ".mcap", ".db3", ".active")
+
+
+def _read_images(folder: Path) -> Source:
+    frames = read_msls(folder) if is_msls(folder) else with_geotags(read_folder(folder))
+    name = folder.resolve().name
+    if frames[0].pose:
+        return Source(name, frames, len(frames), "utm")
+    with_fixes = (replace(frame, fix=exif_fix(folder / frame.name)) for frame in frames)
+    return Source(name, with_fixes, len(frames))
 
 
 def _with_camera(source: Source, camera: Camera) -> Source:

@@ -1,13 +1,12 @@
 """Where the robot was, from TF, pose and NavSatFix messages, whether live or in a bag."""
 
-import math
-from collections import deque
 from dataclasses import replace
 from typing import NamedTuple
 
 from vpr_ros.common.errors import unknown
-from vpr_ros.common.geometry import SECOND, Pose, is_odometry_frame
-from vpr_ros.sources.frames import Fix, Frame
+from vpr_ros.common.geometry import Pose, is_odometry_frame
+from vpr_ros.sources.fixes import Fixes
+from vpr_ros.sources.frames import Frame
 from vpr_ros.sources.messages import Message, is_pose, pose_values, stamp_of
 from vpr_ros.sources.options import PoseOptions
 from vpr_ros.sources.trajectory import Trajectory
@@ -28,7 +27,7 @@ class Tracks:
         self.base_frame = options.base_frame.lstrip("/")
         self.transforms = Transforms(keep)
         self.poses, self.odometry = Trajectory(keep), Trajectory(keep)
-        self.fixes: deque[tuple[int, Fix]] = deque(maxlen=keep and 1000)
+        self.fixes = Fixes(keep)
 
     def add_pose(self, message: Message) -> None:
         _add(self.poses, message)
@@ -36,14 +35,9 @@ class Tracks:
     def add_odometry(self, message: Message) -> None:
         _add(self.odometry, message)
 
-    def add_fix(self, message: Message) -> None:
-        fix = (message.latitude, message.longitude, message.altitude)
-        if message.status.status >= 0 and math.isfinite(fix[0] + fix[1]):
-            self.fixes.append((stamp_of(message), fix))
-
     def forget(self) -> None:
         """For when time has jumped back. Static transforms stay, as they are not sent again."""
-        for history in (self.poses.samples, self.odometry.samples, self.fixes):
+        for history in (self.poses.samples, self.odometry.samples, self.fixes.samples):
             history.clear()
         self.transforms.moving.clear()
 
@@ -87,12 +81,11 @@ class Tracks:
     def annotate(self, frame: Frame) -> Frame:
         if (stamp := frame.stamp) is None:
             return frame
-        time, fix = min(self.fixes, key=lambda f: abs(f[0] - stamp), default=(stamp, None))
         return replace(
             frame,
             pose=self.pose(stamp),
             odometry=self.odometry.at(stamp),
-            fix=fix if abs(time - stamp) <= SECOND else None,
+            fix=self.fixes.at(stamp),
         )
 
     def _source(self) -> PoseSource:

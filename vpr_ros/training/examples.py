@@ -88,7 +88,7 @@ def _read(path: Path) -> list[list[Example]]:
         def load(place: int) -> Array:
             return without(mask, database.pixels(place))
 
-        return [_route([partial(load, place) for place in range(len(database))])]
+        return [_route([partial(load, place) for place in database.kept_places()])]
     if not path.is_dir() or is_msls(path) or image_files(path) or (path / "metadata.yaml").exists():
         source = open_source(path, spacing=Spacing())
         if source.frame_id == "utm":

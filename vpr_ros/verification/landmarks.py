@@ -25,7 +25,7 @@ class Landmarks:
 
     def __init__(self, database: Database, place: int, stored: PlacePoints) -> None:
         self.database, self.stored = database, stored
-        self.place = database.places(place, place + 1)[0]
+        self.place = database.place(place)
         self.camera = database.camera(stored.camera)
         if not (calibration := self.camera.calibration):
             raise database.damaged(f"the camera of place {place} has lost its calibration")
@@ -41,6 +41,7 @@ class Landmarks:
     @cached_property
     def patches(self) -> Patches:
         image = images.decode_grey(self.database.image(self.place.id))
+        image = images.resize(image, self.calibration.size)  # in case it has just been removed
         view = View(image, self.calibration, self.stored.pose)
         return Patches.of(view, self.stored.pixels, self.stored.distances)
 

@@ -13,6 +13,7 @@ from vpr_ros.matching.adaptive.consensus_levels import HIGH_CONSENSUS, MIN_CONSE
 from vpr_ros.matching.adaptive.constants import RIGHT_RADIUS, SAFE_RADIUS
 from vpr_ros.matching.adaptive.evidence import correlations
 from vpr_ros.matching.adaptive.track import Assessment
+from vpr_ros.matching.route import Route
 
 # What it takes for a frame to confirm the match, short of a high consensus.
 MIN_EVIDENCE = 0.9  # compressed; about two standard deviations
@@ -39,7 +40,7 @@ REMEMBERED_VIEWS = 8  # the last few may show a passer-by
 
 
 class View(NamedTuple):
-    position: int  # of its match on the route's axis
+    waypoint: int  # its match
     z: Arrays  # (W,) of each technique
     has_stopped: bool  # it repeats the frame before
     has_jumped: bool  # its match was unlikely, while the robot was being tracked
@@ -57,7 +58,8 @@ class JudgedView(NamedTuple):
 
 
 class Acceptance:
-    def __init__(self) -> None:
+    def __init__(self, route: Route) -> None:
+        self.route = route
         # The last few that passed on their own merits, the newest first.
         self.accepted: deque[JudgedView] = deque(maxlen=REMEMBERED_VIEWS)
 
@@ -72,7 +74,8 @@ class Acceptance:
         if is_confident and _is_confirmed(assessment) and not view.has_jumped:
             self.accepted.appendleft(current)
             return Verdict(True, confidence)
-        earlier = next((each for each in self.accepted if _is_same_view(current, each)), None)
+        alike = (each for each in self.accepted if _is_same_view(current, each))
+        earlier = next((each for each in alike if self._is_near(view, each, RIGHT_RADIUS)), None)
         if not earlier:
             return Verdict(False, confidence)
         return Verdict(True, max(confidence, earlier.confidence))
@@ -82,16 +85,17 @@ class Acceptance:
             is_decisive = assessment.features.track.clear_evidence > DECISIVE_EVIDENCE
             return MIN_SAFE["reranked" if is_decisive else "plain"]
         is_boot = assessment.history.views < MAX_BOOT_VIEWS
-        was_accepted = bool(self.accepted) and _steps(view, self.accepted[0].view) <= SAFE_RADIUS
+        was_accepted = bool(self.accepted) and self._is_near(view, self.accepted[0], SAFE_RADIUS)
         if view.has_stopped and (is_boot or was_accepted):
             return MIN_SAFE_WHEN_PARKED
         return MIN_SAFE["reranked"] if self.accepted else MIN_SAFE_AT_FIRST
 
+    def _is_near(self, view: View, earlier: JudgedView, radius: int) -> bool:
+        return self.route.distance(view.waypoint, earlier.view.waypoint) <= radius
+
 
 def _is_same_view(current: JudgedView, earlier: JudgedView) -> bool:
     """Noise, vibration and a passer-by in between do not change what a view proves."""
-    if _steps(current.view, earlier.view) > RIGHT_RADIUS:
-        return False
     each = correlations(current.view.z, earlier.view.z).values()
     if not each or sum(each) / len(each) <= SAME_VIEW_CORRELATION:
         return False
@@ -99,10 +103,6 @@ def _is_same_view(current: JudgedView, earlier: JudgedView) -> bool:
     if earlier.consensus:
         return current.consensus >= SAME_VIEW_CONSENSUS * earlier.consensus
     return current.confidence.safe >= MIN_SAFE_TO_HOLD
-
-
-def _steps(view: View, other: View) -> int:
-    return abs(view.position - other.position)
 
 
 def _is_confirmed(assessment: Assessment) -> bool:

@@ -39,7 +39,7 @@ class Adaptive(Matcher):
         self.odometry = OdometryScale(route.spacing)
         self.track = Track(route)
         self.state = TrackingState()
-        self.acceptance = Acceptance()
+        self.acceptance = Acceptance(route)
         # On a map in no order there is nothing to track, and each frame is ranked on its own.
         self.single = None if route.ordered else Single(route, self.techniques, self.settings)
         self.posterior = self.predicted = Belief.unknown()
@@ -151,7 +151,7 @@ class Adaptive(Matcher):
         places, best = self.route.middle_place[ranked.waypoints], ranked.waypoints[0]
         at_best = self.route.places_of(best)  # several, if the robot stood there while mapping
         scores = self.scores[self.evidence.strongest_technique(best)]
-        places[0] = at_best.start + scores[at_best].argmax()
+        places[0] = at_best[scores[at_best].argmax()]
         return places, ranked.mass
 
     def _has_jumped(self, best: int) -> bool:
@@ -163,7 +163,7 @@ class Adaptive(Matcher):
 
     def _accept_or_reject(self, best: int, confidence: Confidence) -> Verdict:
         view = View(
-            self.route.position[best],
+            best,
             self.evidence.z,
             has_stopped=self.repeated_frames > 0,
             has_jumped=self._has_jumped(best),

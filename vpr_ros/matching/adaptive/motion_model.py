@@ -1,5 +1,7 @@
 """The filter's prediction: how waypoint and speed change from one frame to the next."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from vpr_ros.common.arrays import Array
@@ -22,8 +24,19 @@ ODOMETRY_NOISE, ODOMETRY_DRIFT = 0.25, 0.2
 ODOMETRY_OUTLIER = 0.01  # the likelihood of any speed, since wheels slip and robots are carried
 SUDDEN_CHANGE = 0.003  # lets the odometry force a change of speed that is otherwise unlikely
 
+BRANCH_ODDS = 0.5  # of taking a branch that the robot passes, against staying on the recording
+
 STEPS = np.arange(-MAX_STEP, MAX_STEP + 1)
 BEAM_WIDTH = 96  # waypoints that are carried to the next frame
+
+
+class Paths(NamedTuple):
+    """N ways in which the robot can move in one frame."""
+
+    row: Array  # (N,) of the waypoint that it starts from
+    step: Array  # (N,) an index into STEPS
+    end: Array  # (N,) the waypoint that it reaches
+    share: Array  # (N,) among the paths with that start and step
 
 
 class MotionModel:
@@ -39,16 +52,30 @@ class MotionModel:
         kept = np.argsort(belief.waypoint_mass())[-BEAM_WIDTH:]
         mass = belief.mass[kept] @ self._transition_given(odometry) * (1 - KIDNAP)  # (B, speeds)
 
-        positions = route.position[belief.waypoints[kept], None] + STEPS  # (B, steps)
-        shares = mass[:, None] * self.step_given_speed.T  # (B, steps, speeds)
-        waypoints, moved = _sum_by_waypoint(route.waypoint_at[positions], shares)
-        on_route = waypoints != NONE
-        waypoints, moved = waypoints[on_route], moved[on_route]
+        paths = self._paths(belief.waypoints[kept])
+        shares = mass[paths.row] * self.step_given_speed.T[paths.step]  # (N, speeds)
+        waypoints, moved = _sum_by_waypoint(paths.end, shares * paths.share[:, None])
 
         # The rest was off the map before, was carried away, or drove off the end of a recording.
         unexplained = 1 - moved.sum()
         uniform = unexplained * REJOIN / len(route)
         return Belief(waypoints, moved, off_map=unexplained * (1 - REJOIN), uniform=uniform)
+
+    def _paths(self, starts: Array) -> Paths:
+        """For each of STEPS: along the axis, and by each branch that the robot passes."""
+        route, branches = self.route, self.route.branches(starts, MAX_STEP)
+        # The axis itself is like a branch that is taken at once.
+        rows = np.append(np.arange(len(starts)), branches.row)
+        leaves_at = np.append(np.zeros(len(starts), int), branches.steps)[:, None]
+        entries = np.append(route.position[starts], branches.entry)[:, None]
+        odds = np.append(np.ones(len(starts)), np.full(len(branches.row), BRANCH_ODDS))
+
+        beyond = STEPS - leaves_at
+        ends = route.waypoint_at[entries + beyond]
+        way, step = np.nonzero((beyond * leaves_at >= 0) & (ends != NONE))
+        move = rows[way] * len(STEPS) + step
+        share = odds[way] / np.bincount(move, odds[way])[move]
+        return Paths(rows[way], step, ends[way, step], share)
 
     def _transition_given(self, odometry: float | None) -> Array:
         if odometry is None:
@@ -68,8 +95,8 @@ def _speed_transition() -> Array:
 
 
 def _sum_by_waypoint(targets: Array, shares: Array) -> tuple[Array, Array]:
-    """The distinct `targets` (B, steps), and for each its sum of `shares` (B, steps, speeds)."""
-    waypoints, rows = np.unique(targets.ravel(), return_inverse=True)
+    """The distinct `targets` (N,), and for each its sum of `shares` (N, speeds)."""
+    waypoints, rows = np.unique(targets, return_inverse=True)
     cells = rows[:, None] * len(SPEEDS) + np.arange(len(SPEEDS))
     return waypoints, np.bincount(cells.ravel(), shares.ravel()).reshape(-1, len(SPEEDS))
 

@@ -41,7 +41,7 @@ class TrackHistory(NamedTuple):
     ) -> "TrackHistory":
         """One frame later. `novelty` is how much its view differs, from 0 to 1."""
         step = position - self.position
-        if abs(step) > SAFE_RADIUS:  # to another pass by the same location
+        if abs(step) > SAFE_RADIUS:  # a jump covers no ground
             step = 0.0
         new_ground = max(step - self.covered_above, -step - self.covered_below, 0)
         share = min(new_ground, 1) * novelty  # to which the last frame becomes an earlier view

@@ -42,7 +42,7 @@ def quality(emission: Array, place: int) -> float:
 
 class Mpf(RankingMatcher):
     def reset(self) -> None:
-        self.emissions = History(MAX_FRAMES, self.route.places)
+        self.emissions = History(MAX_FRAMES, len(self.route.order))
         self.qualities: deque[float] = deque(maxlen=MAX_FRAMES)
 
     def rank(self, scores: Arrays) -> Ranking:

@@ -26,7 +26,7 @@ class Sic:
 
 class Music(RankingMatcher):
     def reset(self) -> None:
-        shape = self.route.places, self.settings.history, self.settings.window
+        shape = len(self.route.order), self.settings.history, self.settings.window
         self.sic = {name: Sic(*shape) for name in self.techniques}
 
     def rank(self, scores: Arrays) -> Ranking:

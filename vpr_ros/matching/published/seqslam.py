@@ -21,11 +21,11 @@ def enhance(scores: Array) -> Array:
 class Seqslam(RankingMatcher):
     def reset(self) -> None:
         frames = max(self.settings.history, 1)
-        self.history = History(frames, self.route.places, margin=2 * frames)
+        self.history = History(frames, len(self.route.order), margin=2 * frames)
 
     def rank(self, scores: Arrays) -> Ranking:
         enhanced = {name: enhance(vector) for name, vector in scores.items()}
-        history, places = self.history, self.route.places
+        history, places = self.history, len(self.route.order)
         history.push(np.mean(list(enhanced.values()), axis=0))
         sums = np.zeros((len(SLOPES), places), np.float32)
         for age, row in enumerate(history.rows(np.arange(len(history)))):
