@@ -4,7 +4,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from vpr_ros.benchmarks import pose, scale, stages
+from vpr_ros.benchmarks import loops, pose, scale, stages
 from vpr_ros.common.files import atomically
 
 BENCHMARKS = {
@@ -16,6 +16,7 @@ BENCHMARKS = {
     "matchers": stages.matchers,
     "folders": stages.folders,
     "extension": scale.extension,
+    "loops": loops.frames,
     "commands": stages.commands,
     "scale": scale.library,
     "recall": scale.recall,

@@ -11,14 +11,18 @@ from vpr_ros.cli import options
 from vpr_ros.cli.options import PATH, options_of
 from vpr_ros.common.files import atomically
 from vpr_ros.evaluation.options import DATASETS, TruthOptions
+from vpr_ros.mapping.loops.settings import LoopSettings
 from vpr_ros.maps.database import FILE
 from vpr_ros.maps.map import Map
 from vpr_ros.matching.base import MatchSettings
 from vpr_ros.settings import Compute, names
-from vpr_ros.sources.options import SourceOptions
+from vpr_ros.sources.options import SourceOptions, Spacing
 
 if TYPE_CHECKING:
+    from vpr_ros.evaluation.loops import LoopScore
     from vpr_ros.evaluation.traverse import Traverse
+    from vpr_ros.evaluation.truth import Truth
+    from vpr_ros.sources.frames import Source
 
 
 @click.command("eval")
@@ -63,8 +67,12 @@ def evaluate(reference: Path | None, query: Path | None, **values: Any) -> None:
 
     with TemporaryDirectory() as scratch:
         if reference and query:
-            run = _observe(reference, query, Path(scratch, "map"), settings, values)
-            if looping := (rule.truth or rule.radius) and reference.resolve() == query.resolve():
+            looping = bool(rule.truth or rule.radius) and reference.resolve() == query.resolve()
+            if looping:
+                values["poses"] = values["poses"] or values["query_poses"]
+            queries = _open_map_source(query, values) if looping else _open_queries(query, values)
+            run = _observe(reference, queries, Path(scratch, "map"), settings, values)
+            if looping:
                 traverse.exclude_recent(run, rule.recent)
         else:
             run, looping = traverse.from_matrices(list(values["scores"])), False
@@ -85,32 +93,61 @@ def evaluate(reference: Path | None, query: Path | None, **values: Any) -> None:
         rows = [{"method": result.method.name, **result.figures} for result in results]
         click.echo(tabulate(rows, "keys", "github", floatfmt=".3f"))
         click.echo(f"{len(right)} queries; describing took {1000 * run.seconds:.1f} ms a frame")
+        figures = methods.as_json(run, results)
+        if looping and query:
+            click.echo(score := _score_loops(query, right, rule, values))
+            figures["loops"] = score._asdict()
         if values["json_file"]:
             with atomically(values["json_file"]) as path:
-                path.write_text(json.dumps(methods.as_json(run, results)))
+                path.write_text(json.dumps(figures))
         if values["report"]:
             title = f"{query} against {reference}" if query else ", ".join(run.techniques)
             report.write_report(values["report"], title, run, right, results)
 
 
+def _open_map_source(path: Path, values: dict[str, Any]) -> "Source":
+    """With the keyframes that a map takes."""
+    from vpr_ros.sources.opening import open_source
+
+    return open_source(path, SourceOptions.pick(values), Spacing())
+
+
+def _open_queries(path: Path, values: dict[str, Any]) -> "Source":
+    from vpr_ros.sources.opening import open_source
+
+    own = {key: values[f"query_{key}"] or values[key] for key in ("topic", "camera", "mounting")}
+    return open_source(path, SourceOptions.pick(values | own | {"poses": values["query_poses"]}))
+
+
 def _observe(
-    reference: Path, query: Path, scratch: Path, settings: MatchSettings, values: dict[str, Any]
+    reference: Path,
+    queries: "Source",
+    scratch: Path,
+    settings: MatchSettings,
+    values: dict[str, Any],
 ) -> "Traverse":
     from vpr_ros.evaluation.traverse import observe
     from vpr_ros.localizer import Localizer
     from vpr_ros.mapping.build import build_map
-    from vpr_ros.sources.opening import open_source
-    from vpr_ros.sources.options import Spacing
 
     compute = Compute.pick(values)
-    own = {key: values[f"query_{key}"] or values[key] for key in ("topic", "camera", "mounting")}
-    own["poses"] = values["query_poses"]
-    queries = open_source(query, SourceOptions.pick(values | own))
     if (reference / FILE).exists():
         map = Map(reference)
     else:
-        source = open_source(reference, SourceOptions.pick(values), Spacing())
-        map = build_map(source, scratch, options.recipe(values), compute)
+        map = build_map(
+            _open_map_source(reference, values), scratch, options.recipe(values), compute
+        )
     return observe(
         Localizer(map, settings, compute.side_by_side(), options.sections(values)), queries
     )
+
+
+def _score_loops(
+    drive: Path, truth: "Truth", rule: TruthOptions, values: dict[str, Any]
+) -> "LoopScore":
+    from vpr_ros.evaluation.loops import score_loops
+    from vpr_ros.mapping.loops.finder import LoopFinder
+
+    settings, compute = LoopSettings(recent=rule.recent), Compute.pick(values).side_by_side()
+    finder = LoopFinder(None, settings, options.recipe(values), compute)
+    return score_loops(finder.run(_open_map_source(drive, values)), truth, rule.tolerance)

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from vpr_ros.cli import bench, demo, evaluate, localize, maps, train
+from vpr_ros.cli import bench, demo, evaluate, localize, loops, maps, train
 from vpr_ros.common.errors import EXIT_CODE, VprError, one_line
 
 
@@ -29,6 +29,7 @@ for command in (
     maps.bag,
     localize.localize,
     localize.run,
+    loops.loops,
     evaluate.evaluate,
     train.train,
     bench.bench,

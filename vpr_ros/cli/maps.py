@@ -38,15 +38,17 @@ def build(source: Path, out: Path, force: bool, **values: Any) -> None:
 @map.command()
 @click.argument("path", metavar="MAP", type=PATH)
 @click.argument("source", type=PATH)
+@click.option("--only-new", is_flag=True, help="Leave out what the map recognises.")
 @options.configurable
 @options_of(SourceOptions, Spacing, Compute)
-def extend(path: Path, source: Path, **values: Any) -> None:
+def extend(path: Path, source: Path, only_new: bool, **values: Any) -> None:
     """Add a recording to a map."""
-    from vpr_ros.mapping.build import extend_map
+    from vpr_ros.mapping.build import extend_map, extend_map_by_new
     from vpr_ros.sources.opening import open_source
 
     frames = open_source(source, SourceOptions.pick(values), Spacing.pick(values))
-    describe(extend_map(path, frames, options.sections(values), Compute.pick(values)))
+    work = extend_map_by_new if only_new else extend_map
+    describe(work(path, frames, options.sections(values), Compute.pick(values)))
 
 
 @map.command()

@@ -75,3 +75,15 @@ def gather(array: Array, rows: Array) -> Array:
     for target, offset in zip(out, (rows.astype(int) * array.strides[0]).tolist(), strict=True):
         os.preadv(array.descriptor, [target], offset)
     return out
+
+
+def gather_parts(parts: list[Array], rows: Array) -> Array:
+    """As `gather`, from the concatenation of `parts`."""
+    first, *later = parts
+    if not later:
+        return gather(first, rows)
+    is_later = rows >= len(first)
+    out = np.empty((len(rows), *first.shape[1:]), first.dtype)
+    out[~is_later] = gather(first, rows[~is_later])
+    out[is_later] = gather_parts(later, rows[is_later] - len(first))
+    return out

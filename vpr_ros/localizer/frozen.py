@@ -41,7 +41,9 @@ def _is_same_picture(scores: Arrays, first: Arrays) -> bool:
     shared = [name for name in scores if name in first]
     if not shared:
         return False
-    changes = np.array([np.linalg.norm(scores[name] - first[name]) for name in shared])
+    changes = np.array(
+        [np.linalg.norm(scores[name][: len(first[name])] - first[name]) for name in shared]
+    )
     if len(first[shared[0]]) == 1:
         return bool(changes.min() <= MAX_CHANGE_OF_ONE)
     spreads = np.array([np.linalg.norm(first[name] - first[name].mean()) for name in shared])

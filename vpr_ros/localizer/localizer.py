@@ -28,12 +28,16 @@ class Scored:
     scores: Arrays  # empty for a frame with nothing in it
     consensus: Callable[[Array], Consensus] | None = None  # NCGM, for some places
     sight: Sight = BLIND
+    last_reranked: tuple[Array, Consensus] | None = None  # the candidates, and the answer
 
     async def retrieve(self) -> Arrays:
         return self.scores
 
     async def rerank(self, candidates: Array) -> Consensus | None:
-        return self.consensus(candidates) if self.consensus else None
+        if not self.consensus:
+            return None
+        self.last_reranked = candidates, self.consensus(candidates)
+        return self.last_reranked[1]
 
 
 class ScoredFrame(NamedTuple):
@@ -61,7 +65,9 @@ class Localizer:
             name: Retriever(map, name, self.compute, sections or {}) for name in self.techniques
         }
         self.local = map.local_technique(self.techniques) if settings.rerank else None
-        self.reranker = Reranker(map, self.local, self.compute) if self.local else None
+        self.reranker = None
+        if self.local:
+            self.reranker = Reranker([map.arrays(self.local)["local"]], self.compute)
         self.pipeline = Pipeline(map, Route.of(map), self.techniques, settings)
 
     def localize(

@@ -51,6 +51,11 @@ class Pipeline:
         if self.geometry:
             self.geometry.reset()
 
+    def grow(self, route: Route) -> None:
+        """Carry on along a route that has more waypoints at its end, as when finding loops."""
+        self.route = route
+        self.matcher.grow(route)
+
     async def locate(self, stages: Stages, motion: Motion, sight: Sight = BLIND) -> Match:
         if motion.restarted:
             self.reset()

@@ -42,7 +42,7 @@ def metric_estimate(map: Map, solutions: list[Solution], camera: Camera) -> Esti
     for other in solutions[1:]:
         offset = best.pose.offset(other.pose)
         covariance += np.outer(offset, offset)
-    return _of_base(best.place.frame_id, best.pose, covariance, camera)
+    return of_base(best.place.frame_id, best.pose, covariance, camera)
 
 
 def coarse_estimate(map: Map, route: Route, decision: Decision, camera: Camera) -> Estimate | None:
@@ -64,10 +64,10 @@ def coarse_estimate(map: Map, route: Route, decision: Decision, camera: Camera) 
     mapped = map.database.camera(place.camera)
     if not (mapped.mounting or mapped.calibration):
         return Estimate(place.frame_id, pose, covariance)
-    return _of_base(place.frame_id, pose @ mapped.in_base, covariance, camera.completed_by(mapped))
+    return of_base(place.frame_id, pose @ mapped.in_base, covariance, camera.completed_by(mapped))
 
 
-def _of_base(frame_id: str, optical: Pose, covariance: Array, camera: Camera) -> Estimate:
+def of_base(frame_id: str, optical: Pose, covariance: Array, camera: Camera) -> Estimate:
     """From the pose of the camera's optical axes. An error of its rotation moves the base too."""
     base = optical @ camera.in_base.inverse()
     jacobian = np.eye(6)

@@ -60,6 +60,28 @@ def extend_map(
     return Map(path)
 
 
+def extend_map_by_new(
+    path: str | Path,
+    source: Source,
+    sections: Sections | None = None,
+    compute: Compute | None = None,
+) -> Map:
+    """Add those stretches of `source` that the map does not recognise, each as a recording."""
+    from vpr_ros.mapping.loops.finder import LoopFinder
+    from vpr_ros.mapping.loops.stretches import unknown_stretches
+
+    map = Map(path)
+    if map.pending:  # as after a kill. They must not be added again
+        map = extend_map(path, None, sections, compute)
+    finder = LoopFinder(map, recipe=sections, compute=(compute or Compute()).side_by_side())
+    if stretches := unknown_stretches(finder, source):
+        with _indexing(path, sections, compute) as (database, indexer):
+            for stretch in stretches:
+                import_source(database, stretch, indexer.per_worker.workers)
+            indexer.add_new_places(database)
+    return Map(path)
+
+
 def update_map(
     path: str | Path, sections: Sections | None = None, compute: Compute | None = None
 ) -> Map:

@@ -23,9 +23,10 @@ from vpr_ros.maps.manifest import Built, Manifest, read_manifest
 from vpr_ros.maps.map import index_folder
 from vpr_ros.matching import route
 from vpr_ros.networks.hardware import configure_torch
-from vpr_ros.retrieval.indexes import index_type
+from vpr_ros.retrieval.indexes import index_type, row_of
 from vpr_ros.settings import Compute, Sections
 from vpr_ros.techniques import registry
+from vpr_ros.techniques.base import largest_size
 
 CHECKPOINT_PLACES = 256  # a kill loses at most some seconds of work
 # A map with more than so many times the places of its last fit has outgrown that fit. Fitting at a
@@ -45,8 +46,7 @@ class Indexer:
             name: registry.create(name, recipe[name], self.per_worker) for name in recipe
         }
         self.mask: Mask | None = None  # of the fit that is being written
-        sizes = np.array([technique.size for technique in self.techniques.values()])
-        self.size = int(sizes[:, 0].max()), int(sizes[:, 1].max())
+        self.size = largest_size(self.techniques.values())
 
     def fit_all(self, database: Database) -> None:
         """Fit the techniques to the whole map, and describe every place."""
@@ -166,7 +166,7 @@ class Indexer:
             if missing := [name for name in self.techniques if name not in features]:
                 image = self._image(database, place)
                 features |= {name: self.techniques[name].extract(image) for name in missing}
-            return {name: self._row(name, features[name]) for name in self.techniques}
+            return {n: row_of(t, t.describe(features[n])) for n, t in self.techniques.items()}
 
         configure_torch(self.per_worker)
         places = range(done.described, len(database))
@@ -177,12 +177,6 @@ class Indexer:
             if (place + 1) % CHECKPOINT_PLACES == 0:
                 writer.sync()
                 checkpoint.save(Progress(place + 1, writer.records, done.origins))
-
-    def _row(self, name: str, features: Any) -> dict[str, torch.Tensor]:
-        technique = self.techniques[name]
-        description = technique.describe(features)
-        row = index_type(technique).encode(description.vector)
-        return row if description.local is None else row | {"local": description.local}
 
     def _derive(self, database: Database, writer: arrays.ArrayWriter, first_new: int) -> None:
         """Extend the indexes, the route and the points to all described places."""

@@ -11,6 +11,7 @@ from vpr_ros.matching.route import MAX_REVISITS, NONE
 from vpr_ros.retrieval.index import Index
 
 NEIGHBOURHOOD = 5  # waypoints along the route, within which a similar view is no revisit
+SLOPE_Z = 2.0  # nor is it beyond that, until the z-scores have once dropped below this
 
 
 class Similarities(NamedTuple):
@@ -35,6 +36,7 @@ def compare(
         scores = [index.scores(index.vector(middle_place[waypoint])) for index in indexes]
         z = np.mean([robust_zscore(s.cpu().numpy()[middle_place]) for s in scores], axis=0)
         own[row], following[row] = z[waypoint], z[(waypoint + 1) % total]
+        z[_slope(z, waypoint, stretch)] = 0
         peak = waypoint
         for rank in range(MAX_REVISITS):
             around = slice(max(peak - NEIGHBOURHOOD, 0), peak + NEIGHBOURHOOD + 1)
@@ -44,3 +46,10 @@ def compare(
                 break
             rivals[row, rank], rival_z[row, rank] = peak, z[peak]
     return Similarities(own, following, rivals, rival_z)
+
+
+def _slope(z: Array, peak: int, stretch: Array) -> slice:
+    """The waypoints around `peak` that score well without a break, as down a long corridor."""
+    (breaks,) = np.nonzero(np.r_[True, (z < SLOPE_Z) | (stretch != stretch[peak]), True])
+    after = int(breaks.searchsorted(peak + 1, "right"))
+    return slice(breaks[after - 1], breaks[after] - 1)

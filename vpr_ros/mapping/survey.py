@@ -9,6 +9,7 @@ import numpy as np
 
 from vpr_ros.common.arrays import Array, Arrays
 from vpr_ros.common.masking import Mask
+from vpr_ros.mapping.junctions import junctions_of
 from vpr_ros.mapping.revisits import revisits_of
 from vpr_ros.mapping.similarities import compare
 from vpr_ros.mapping.waypoints import waypoints_of
@@ -47,8 +48,12 @@ def survey(
         "spacing": np.array([spacing]),
     }
     # The rows of old waypoints are written, so their revisits by new ones go into a list.
+    # So do junctions, and the loops that were found while recording.
     visitors, columns = np.nonzero((revisits != NONE) & (revisits < start))
-    pairs = np.column_stack([revisits[visitors, columns], visitors + start])
+    of_old = np.column_stack([revisits[visitors, columns], visitors + start])
+    junctions = junctions_of(database, mask, route, similarities)
+    loops = route.waypoint_of(np.array(database.loops(places), int).reshape(-1, 2))
+    pairs = np.concatenate([junctions, of_old, loops])
     return rows | {"revisit_pairs": pairs} if len(pairs) else rows
 
 

@@ -20,7 +20,7 @@ from vpr_ros.common.camera import Camera
 from vpr_ros.common.errors import VprError
 from vpr_ros.common.geometry import is_odometry_frame
 from vpr_ros.common.gps import Fix
-from vpr_ros.maps.schema import DRIVEN, FORMAT
+from vpr_ros.maps.schema import DRIVEN, FORMAT, LOOP
 
 FILE = "map.db"
 # While a source is read into the map, this key of `meta` holds its first place. Until the key is
@@ -206,6 +206,11 @@ class Database:
             "SELECT source FROM edges WHERE source >= ? AND kind = ?", start, DRIVEN
         )
         return [source for (source,) in rows]
+
+    def loops(self, among: range) -> list[tuple[int, int]]:
+        """Each place that has closed a loop, and the earlier one."""
+        query = "SELECT source, target FROM edges WHERE source >= ? AND source < ? AND kind = ?"
+        return self.execute(query, among.start, among.stop, LOOP)
 
     def image(self, place: int) -> bytes:
         for (data,) in self.execute("SELECT data FROM images WHERE place = ?", place):

@@ -54,6 +54,11 @@ class Matcher(ABC):
     def reset(self) -> None:  # noqa: B027
         """Forget every frame."""
 
+    def grow(self, route: Route) -> None:
+        """Go over to a route that has more waypoints at its end. By default, the past is lost."""
+        self.route = route
+        self.reset()
+
     @abstractmethod
     def propose(self, scores: Arrays, travel: float | None = None) -> Array:
         """Take a score for each place from some or all techniques; return places (K,) to re-rank.

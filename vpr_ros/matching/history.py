@@ -9,13 +9,18 @@ class History:
     """Frames from before the first read as `fill`, and so does a margin around the places."""
 
     def __init__(self, frames: int, places: int, margin: int = 0, fill: float = 0.0) -> None:
-        self.buffer = np.full((frames, places + 2 * margin), fill, np.float32)
+        self.buffer: Array = np.full((frames, places + 2 * margin), fill, np.float32)
         self.inner = slice(margin, margin + places)
         self.margin = margin
         self.pushed = 0
 
     def __len__(self) -> int:
         return min(self.pushed, len(self.buffer))
+
+    def widen(self, places: int) -> None:
+        """By so many more, which read as zero in the frames so far. There must be no margin."""
+        self.buffer = np.pad(self.buffer, ((0, 0), (0, places)))
+        self.inner = slice(0, self.buffer.shape[1])
 
     def push(self, scores: Array | float) -> None:
         self.buffer[self.pushed % len(self.buffer), self.inner] = scores

@@ -35,7 +35,8 @@ class RerankNode(MapNode[RerankParameters]):
 
         if not (technique := map.local_technique(list(map.techniques))):
             raise VprError(f"the map {map.path} has no local features; build it with sce")
-        self.technique, self.reranker = technique, Reranker(map, technique, self.params)
+        self.reranker = Reranker([map.arrays(technique)["local"]], self.params)
+        self.technique = technique
         self.kept = route.stored_order(map.arrays(route.GROUP))  # the places that were not removed
         self.retriever: Retriever | None = None  # only clients that send images need the backbone
 

@@ -25,7 +25,7 @@ class Observation(NamedTuple):
 
 class Retriever:
     def __init__(self, map: Map, name: str, compute: Compute, sections: Sections) -> None:
-        self.technique = technique = _restore(map, name, compute, sections.get(name, {}))
+        self.technique = technique = restore(map, name, compute, sections.get(name, {}))
         is_worth_threads = (technique.heavy and technique.runs_in_torch) or len(map) > LARGE
         self.threads = compute.thread_count if is_worth_threads else 1
         self.index = index_type(technique)(map.arrays(name), technique.device)
@@ -45,7 +45,8 @@ def share_of_cores(map: Map, name: str, running: list[str]) -> int:
     return max(1, cores() // len(heavy)) if name in heavy else 1
 
 
-def _restore(map: Map, name: str, compute: Compute, given: dict[str, Any]) -> Technique[Any]:
+def restore(map: Map, name: str, compute: Compute, given: dict[str, Any]) -> Technique[Any]:
+    """A technique of a map, with its fit."""
     built = map.techniques[map.select([name])[0]]
     technique = registry.create(name, registry.without_code(built["settings"]) | given, compute)
     for key, value in technique.settings.model_dump().items():

@@ -1,7 +1,7 @@
 """The interface of a technique. Only `extract` must be written."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import torch
@@ -48,6 +48,11 @@ class Technique(ABC, Generic[S]):
 
     def describe(self, features: Any) -> Description:
         return Description(torch.as_tensor(features).flatten().float())
+
+
+def largest_size(techniques: Collection[Technique[Any]]) -> Size:
+    """To which an image can be shrunk once, for all of them."""
+    return max(each.size[0] for each in techniques), max(each.size[1] for each in techniques)
 
 
 def as_arrays(tensors: dict[str, Tensor]) -> Arrays:

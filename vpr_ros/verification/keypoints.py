@@ -80,7 +80,7 @@ class Corners:
         return Keypoints(_rescaled(corners, size, self.size), unit(np.sqrt(histograms)))
 
 
-def match(first: Array, second: Array) -> Matches:
+def match(first: Array, second: Array, ratio: float = MAX_DISTANCE_RATIO) -> Matches:
     """Nearest neighbours with no close runner-up. Each of `second` keeps only its best."""
     if not (len(first) and len(second)):
         return Matches(np.zeros(0, int), np.zeros(0, int))
@@ -89,7 +89,7 @@ def match(first: Array, second: Array) -> Matches:
     best = similarity[rows, nearest]
     similarity[rows, nearest] = -1
     runner_up = similarity.max(axis=1)
-    kept = rows[1 - best < MAX_DISTANCE_RATIO**2 * (1 - runner_up)]  # squared distances, halved
+    kept = rows[1 - best < ratio**2 * (1 - runner_up)]  # squared distances, halved
     best_first = kept[np.argsort(-best[kept], kind="stable")]
     second_indices, winners = np.unique(nearest[best_first], return_index=True)
     return Matches(best_first[winners], second_indices)

@@ -1,16 +1,16 @@
 """The points of mapped places, ready to be matched and aligned."""
 
-from collections.abc import Iterable
-from functools import cached_property, lru_cache
+from collections.abc import Callable, Iterable
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
 from vpr_ros.common import images
 from vpr_ros.common.arrays import Array, unit
 from vpr_ros.common.calibration import Calibration
-from vpr_ros.common.camera import View
+from vpr_ros.common.camera import Camera, View
 from vpr_ros.common.geometry import Pose
-from vpr_ros.maps.database import Database
+from vpr_ros.maps.database import Database, Place
 from vpr_ros.maps.points import PlacePoints, StoredPoints
 from vpr_ros.verification import keypoints
 from vpr_ros.verification.alignment import Patches
@@ -23,14 +23,13 @@ OVERLAP_ANGLE = np.radians(30)  # a point that is seen from so far aside counts 
 class Landmarks:
     """Those of one place."""
 
-    def __init__(self, database: Database, place: int, stored: PlacePoints) -> None:
-        self.database, self.stored = database, stored
-        self.place = database.place(place)
-        self.camera = database.camera(stored.camera)
-        if not (calibration := self.camera.calibration):
-            raise database.damaged(f"the camera of place {place} has lost its calibration")
-        self.calibration = calibration
-        rays = calibration.rays(stored.pixels)
+    def __init__(
+        self, place: Place, camera: Camera, stored: PlacePoints, image: Callable[[], bytes]
+    ) -> None:
+        assert camera.calibration
+        self.place, self.camera, self.stored, self.image = place, camera, stored, image
+        self.calibration = camera.calibration
+        rays = self.calibration.rays(stored.pixels)
         self.points = stored.pose.apply(rays * stored.distances[:, None])  # (N, 3) in the world
         self.depth_errors = (self.points - stored.pose.position) * stored.uncertainties[:, None]
 
@@ -40,7 +39,7 @@ class Landmarks:
 
     @cached_property
     def patches(self) -> Patches:
-        image = images.decode_grey(self.database.image(self.place.id))
+        image = images.decode_grey(self.image())
         image = images.resize(image, self.calibration.size)  # in case it has just been removed
         view = View(image, self.calibration, self.stored.pose)
         return Patches.of(view, self.stored.pixels, self.stored.distances)
@@ -63,8 +62,11 @@ class MapLandmarks:
 
         @lru_cache(CACHED_PLACES)
         def load(place: int) -> Landmarks | None:
-            points = stored.of(place)
-            return Landmarks(database, place, points) if points else None
+            if not (points := stored.of(place)):
+                return None
+            if not (camera := database.camera(points.camera)).calibration:
+                raise database.damaged(f"the camera of place {place} has lost its calibration")
+            return Landmarks(database.place(place), camera, points, partial(database.image, place))
 
         self._load = load
 

@@ -4,18 +4,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from vpr_ros.common.arrays import Array, gather
+from vpr_ros.common.arrays import Array, gather_parts
 from vpr_ros.common.consensus import Consensus
 from vpr_ros.common.errors import VprError
-from vpr_ros.maps.map import Map
 from vpr_ros.networks import consensus
 from vpr_ros.networks.hardware import configure_torch
 from vpr_ros.settings import MAX_CANDIDATES, Compute
 
 
 class Reranker:
-    def __init__(self, map: Map, technique: str, compute: Compute) -> None:
-        self.local = map.arrays(technique)["local"]  # stays on disk; candidates go to the device
+    def __init__(self, parts: list[Array], compute: Compute) -> None:
+        """`parts` are the local features of consecutive places. They stay on disk."""
+        self.parts = parts
         self.device = configure_torch(compute)
         self.scratch = consensus.new_scratch()  # so one thread at a time may use this object
 
@@ -35,14 +35,13 @@ class Reranker:
     def _correspond(self, query: Tensor | Array, places: Array) -> consensus.Correspondences:
         if not 0 < len(places) <= MAX_CANDIDATES:
             raise VprError(f"{len(places)} candidates; there must be 1 to {MAX_CANDIDATES}")
-        if len(outside := places[(places < 0) | (places >= len(self.local))]):
-            raise VprError(
-                f"candidate {outside[0]} is not among the map's {len(self.local)} places"
-            )
+        count, size = sum(map(len, self.parts)), self.parts[0][0].size
+        if len(outside := places[(places < 0) | (places >= count)]):
+            raise VprError(f"candidate {outside[0]} is not among the map's {count} places")
         query = torch.as_tensor(query, device=self.device)
-        if query.numel() != self.local[0].size:
-            raise VprError(f"{query.numel()} local feature values; expected {self.local[0].size}")
-        candidates = torch.from_numpy(gather(self.local, places)).to(self.device)
+        if query.numel() != size:
+            raise VprError(f"{query.numel()} local feature values; expected {size}")
+        candidates = torch.from_numpy(gather_parts(self.parts, places)).to(self.device)
         return consensus.correspond(query.view(candidates.shape[1:]), candidates, self.scratch)
 
 

@@ -25,10 +25,12 @@ BIAS_PRIOR_FRAMES = 10  # of zero bias, so that the first frames change little
 
 
 def correlations(first: Arrays, second: Arrays) -> dict[str, float]:
-    """Of two frames' z-scores (W,), for each technique that scored both."""
-    return {
-        name: float(unit(z) @ unit(second[name])) for name, z in first.items() if name in second
-    }
+    """Of two frames' z-scores (W,), for each technique that scored both.
+
+    The route may have grown since the `second`.
+    """
+    shared = ((name, z, second[name]) for name, z in first.items() if name in second)
+    return {name: float(unit(z[: len(other)]) @ unit(other)) for name, z, other in shared}
 
 
 class Evidence:
@@ -40,8 +42,14 @@ class Evidence:
         self.correlations: dict[str, float] = {}  # of those with the last frame that was learned
         self.past_z = {name: History(TRACK_FRAMES, len(route)) for name in techniques}
         self.past_matches = History(TRACK_FRAMES, 2)  # the waypoint, and its probability
-        self.bias = {name: np.zeros(len(route), np.float32) for name in techniques}
+        self.bias: Arrays = {name: np.zeros(len(route), np.float32) for name in techniques}
         self.weights = dict.fromkeys(techniques, 1.0)
+
+    def grow(self, route: Route) -> None:
+        added, self.route = len(route) - len(self.route), route
+        self.bias = {name: np.pad(bias, (0, added)) for name, bias in self.bias.items()}
+        for past in self.past_z.values():
+            past.widen(added)
 
     def fuse(self, scores: Arrays) -> Array:
         """From a score for each place by some or all techniques, to (W,) z-scores."""

@@ -21,6 +21,7 @@ from vpr_ros.matching.adaptive.support import MIN_RIVALS
 from vpr_ros.matching.adaptive.track import Track
 from vpr_ros.matching.base import Decision, Matcher
 from vpr_ros.matching.published.single import Single
+from vpr_ros.matching.route import Route
 
 STOP_FRAMES = 3  # repeated ones, after which the speed before them says little
 MIN_HYPOTHESES = 20  # best-scoring waypoints that enter the belief, however few are re-ranked
@@ -45,6 +46,13 @@ class Adaptive(Matcher):
         self.posterior = self.predicted = Belief.unknown()
         self.repeated_frames = 0
         self.last_best: int | None = None  # the waypoint of the last frame, unless it was skipped
+
+    def grow(self, route: Route) -> None:
+        if self.single or not route.ordered:
+            super().grow(route)
+            return
+        self.route = self.motion_model.route = self.track.route = self.acceptance.route = route
+        self.evidence.grow(route)
 
     def propose(self, scores: Arrays, travel: float | None = None) -> Array:
         self.scores = scores
