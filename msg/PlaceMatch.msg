@@ -19,6 +19,7 @@ int32 recording             # that the place belongs to
 string map_id
 string[] techniques         # those whose scores arrived in time
 bool reranked
+uint8 camera                # which of the robot's cameras sees the place, from 0
 int32[] candidates          # best first
 float32[] candidate_scores
 builtin_interfaces/Time keyframe  # the stamp of vpr/keyframe/image

@@ -4,14 +4,16 @@ import shutil
 
 import numpy as np
 import pytest
+import two_cameras
 from hypothesis import settings
 
 from support import PLACES, SHARED, STEP
 from vpr_ros.mapping.build import build_map
 from vpr_ros.nodes.runner import keep_on_this_host, ros
-from vpr_ros.sources.export import write_folder
+from vpr_ros.sources.export import write_bag, write_folder
 from vpr_ros.sources.folder import image_files, read_image
 from vpr_ros.sources.opening import open_source
+from vpr_ros.sources.options import SourceOptions
 from vpr_ros.sources.street import Street
 from vpr_ros.techniques.registry import recipe
 
@@ -77,6 +79,14 @@ def metric_map(street, maps):
     """The first 30 m of the street, with points."""
     drive = street.drive(STEP * np.arange(20), calibrated=True)
     return build_map(drive, maps / "metric").path
+
+
+@pytest.fixture(scope="session")
+def rig_map(maps):
+    """The same, from a bag of a front and a rear camera."""
+    write_bag(two_cameras.drive(STEP * np.arange(20), calibrated=True), maps / "rig-bag")
+    source = open_source(maps / "rig-bag", SourceOptions(topic="/image,/camera_1/image"))
+    return build_map(source, maps / "rig").path
 
 
 @pytest.fixture

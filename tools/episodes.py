@@ -82,7 +82,7 @@ def record(outing: Outing, seed: int) -> Episode:
         localizer = Localizer(built, compute=Compute(threads=1))
         seen = localizer.score_all(frames(outing.driven, seed + 1000, outing.moved))
         scores, consensus = [], []
-        for (_, scored, _), error in zip(seen, outing.error, strict=True):
+        for (_, scored, *_), error in zip(seen, outing.error, strict=True):
             scores.append(scored.scores)
             consensus.append(consensus_everywhere(scored, error))
         labels = outing.site, outing.kind, outing.drives

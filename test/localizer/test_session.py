@@ -8,6 +8,7 @@ import pytest
 from support import PLACES, agreeing
 from vpr_ros.common.errors import VprError
 from vpr_ros.localizer.deadlines import DISCOVERY, Deadlines
+from vpr_ros.localizer.geometry_stage import BLIND
 from vpr_ros.localizer.remote import RERANK, Answer
 from vpr_ros.localizer.session import Session, SessionState
 from vpr_ros.mapping.build import extend_map
@@ -44,7 +45,7 @@ class Graph:
 
     def start(self, blank=False):
         self.keyframe += 1
-        self.session.start(self.keyframe, blank, Motion(), next_within=3)
+        self.session.start(self.keyframe, [None if blank else BLIND], Motion(), next_within=3)
         return self.session.advance()
 
     def score(self, *techniques, place=10, keyframe=None, history=(), places=PLACES):
@@ -52,7 +53,7 @@ class Graph:
         scores[place] += 12
         for name in techniques:
             answer = Answer(keyframe or self.keyframe, history, scores, local_features=b"")
-            self.session.stages.receive(name, answer)
+            self.session.stages[0].receive(name, answer)
         return self.session.advance()
 
     def reply(self, place=10):

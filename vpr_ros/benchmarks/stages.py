@@ -58,7 +58,9 @@ def ncgm(inputs: Inputs) -> Iterator[Row]:
 
     def ransac() -> None:
         query, places = next(cases)
-        baselines.ransac_inliers(query, torch.from_numpy(reranker.parts[0][places]).to(query.device))
+        baselines.ransac_inliers(
+            query, torch.from_numpy(reranker.parts[0][places]).to(query.device)
+        )
 
     ours, theirs = side_by_side(lambda: reranker.score(*next(cases)), ransac, repeats=5, rounds=2)
     yield Row("NCGM, 100 candidates", ours, "ms", "mutual matches and RANSAC", theirs)

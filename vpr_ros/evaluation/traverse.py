@@ -57,9 +57,13 @@ def thumbnail(image: Array) -> bytes:
 def observe(localizer: Localizer, source: Source) -> Traverse:
     queries: list[Query] = []
     fixes, start = {}, time.perf_counter()
-    for frame, scored, motion in progress(
+    for frame, scored, motion, others in progress(
         localizer.score_all(source.frames), "scoring", source.count
     ):
+        if others:
+            raise VprError(
+                "`vpr eval` takes the queries of one camera; choose it with --query-topic"
+            )
         (camera, grey), scored.sight = scored.sight, BLIND
         pictures = thumbnail(frame.load()), camera, b"" if grey is None else images.encode_png(grey)
         if frame.fix and not frame.pose:

@@ -15,7 +15,7 @@ from vpr_ros.sources.frames import Frame
 COLUMNS = (
     *("frame", "place", "technique", "score", "confidence", "accepted", "tracking", "speed"),
     *("stamp", "name", "place_name", "label", "frame_id", *POSE),
-    *("metric", "sigma_m", "sigma_deg", *FIX),
+    *("metric", "sigma_m", "sigma_deg", *FIX, "camera"),
 )
 
 
@@ -42,7 +42,7 @@ def estimate_cells(estimate: Estimate | None) -> Cells:
 
 
 def _row(map: Map, frame: Frame, match: Match) -> Cells:
-    row: Cells = {"place": match.place, "technique": match.technique}
+    row: Cells = {"place": match.place, "technique": match.technique, "camera": match.camera}
     row |= {name: round(getattr(match, name), 5) for name in ("score", "confidence", "speed")}
     row |= {name: int(getattr(match, name)) for name in ("accepted", "tracking", "metric")}
     row |= {"stamp": frame.stamp, "name": frame.name}

@@ -83,7 +83,8 @@ class GeometryStage:
             return Verified()
         self.image = sight.grey
         (nearest,) = self.landmarks.of(shortlist[:1])
-        camera = sight.camera.completed_by(nearest.camera).for_image(images.size(self.image))
+        camera = sight.camera.completed_by(self.map.likely_camera(nearest.camera))
+        camera = camera.for_image(images.size(self.image))
         if not camera.calibration:
             self._warn("poses are coarse: the camera has no calibration for images of this shape")
             return Verified()

@@ -1,6 +1,6 @@
 """The pipeline with all its stages in this process."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -9,10 +9,12 @@ from vpr_ros.common import images
 from vpr_ros.common.arrays import Array, Arrays
 from vpr_ros.common.camera import Camera
 from vpr_ros.common.consensus import Consensus
+from vpr_ros.common.errors import VprError
 from vpr_ros.common.parallel import ordered_map
 from vpr_ros.localizer.geometry_stage import BLIND, Sight
 from vpr_ros.localizer.match import Match
 from vpr_ros.localizer.pipeline import Pipeline
+from vpr_ros.localizer.stages import CameraView
 from vpr_ros.maps.map import Map
 from vpr_ros.matching.base import MatchSettings
 from vpr_ros.matching.route import Route
@@ -44,6 +46,7 @@ class ScoredFrame(NamedTuple):
     frame: Frame
     scored: Scored
     motion: Motion
+    others: list[CameraView]  # of the robot's other cameras
 
 
 class Localizer:
@@ -80,10 +83,25 @@ class Localizer:
         scored = self.score(image, camera)
         return self.pipeline.locate_now(scored, Motion(travel), scored.sight)
 
+    def localize_all(
+        self, views: Sequence[tuple[Array | None, Camera]], travel: float | None = None
+    ) -> Match:
+        """As `localize`, for an image and the camera of each of a robot's cameras.
+
+        They come in the same order each time. One that has no frame now has the image None.
+        """
+        if not views or not all(camera.mounting for _, camera in views):
+            raise VprError("give at least one camera, and each with its mounting")
+        first, *others = (
+            Scored({}) if image is None else self.score(image, camera) for image, camera in views
+        )
+        rest = [CameraView(scored, scored.sight) for scored in others]
+        return self.pipeline.locate_now(first, Motion(travel), first.sight, rest)
+
     def run(self, frames: Iterable[Frame]) -> Iterator[tuple[Frame, Match]]:
         """Place each frame, while the next few are being decoded and scored."""
-        for frame, scored, motion in self.score_all(frames):
-            yield frame, self.pipeline.locate_now(scored, motion, scored.sight)
+        for frame, scored, motion, others in self.score_all(frames):
+            yield frame, self.pipeline.locate_now(scored, motion, scored.sight, others)
 
     def reset(self) -> None:
         """Forget the frames so far, as after the robot was carried."""
@@ -94,7 +112,7 @@ class Localizer:
         original = images.as_bgr(image)
         image = self.map.prepare(original)
         if images.is_blank(image):
-            return Scored({})
+            return Scored({}, sight=Sight(camera or Camera()))
         observed = {name: retriever.observe(image) for name, retriever in self.retrievers.items()}
         scored = Scored({name: observation.scores for name, observation in observed.items()})
         if self.reranker and self.local and (features := observed[self.local].local) is not None:
@@ -106,8 +124,10 @@ class Localizer:
     def score_all(self, frames: Iterable[Frame]) -> Iterator[ScoredFrame]:
         odometer = Odometer()
 
-        def score(frame: Frame) -> tuple[Frame, Scored]:
-            return frame, self.score(frame.load(), frame.camera)
+        def score(frame: Frame) -> tuple[Frame, list[Scored]]:
+            each = (frame, *frame.others)
+            return frame, [self.score(f.load(), f.camera) if f else Scored({}) for f in each]
 
-        for frame, scored in ordered_map(score, frames, self.compute.workers):
-            yield ScoredFrame(frame, scored, odometer.step(frame.stamp, frame.odometry))
+        for frame, (first, *others) in ordered_map(score, frames, self.compute.workers):
+            rest = [CameraView(scored, scored.sight) for scored in others]
+            yield ScoredFrame(frame, first, odometer.step(frame.stamp, frame.odometry), rest)

@@ -15,6 +15,7 @@ from vpr_ros.matching.base import Decision
 class Match(Decision):
     techniques: Sequence[str] = ()  # those whose scores arrived in time
     reranked: bool = False
+    camera: int = 0  # which of the robot's cameras sees `place`
     estimate: Estimate | None = None  # pose and covariance; only if accepted, on a map with poses
     inliers: Array = field(default_factory=lambda: np.zeros((0, 3)))  # the points that it rests on
     fix: Fix | None = None  # only if accepted, at a place that has one

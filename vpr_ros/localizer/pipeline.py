@@ -7,31 +7,20 @@
 
 from collections.abc import Coroutine, Sequence
 from dataclasses import replace
-from typing import Any, Protocol
+from typing import Any
 
-from vpr_ros.common.arrays import Array, Arrays
-from vpr_ros.common.consensus import Consensus
 from vpr_ros.localizer.agreement import BY_GEOMETRY, agree
-from vpr_ros.localizer.frozen import FrozenPicture
 from vpr_ros.localizer.geolocation import with_fix
 from vpr_ros.localizer.geometry_stage import BLIND, GeometryStage, Sight, Verified, by_similarity
 from vpr_ros.localizer.match import Match
 from vpr_ros.localizer.positioning import coarse_estimate, metric_estimate
+from vpr_ros.localizer.rig import Rig
+from vpr_ros.localizer.stages import CameraView, Stages
 from vpr_ros.maps.map import Map
 from vpr_ros.matching.base import Decision, MatchSettings
 from vpr_ros.matching.registry import create_matcher
-from vpr_ros.matching.route import Route
+from vpr_ros.matching.route import NONE, Route
 from vpr_ros.sources.keyframes import Motion
-
-
-class Stages(Protocol):
-    """The stages that look at one frame. They may answer at once, late or never."""
-
-    async def retrieve(self) -> Arrays:
-        """For each technique that describes the frame in time, a score for every place."""
-
-    async def rerank(self, candidates: Array) -> Consensus | None:
-        """NCGM's consensus (K,) for the places `candidates` (K,), if it is to be had."""
 
 
 class Pipeline:
@@ -41,32 +30,49 @@ class Pipeline:
         """Without a `map`, as for score matrices from elsewhere, matches have no poses."""
         self.map, self.route = map, route
         self.matcher = create_matcher(route, techniques, settings)
-        self.picture = FrozenPicture(route.spacing)
+        self.rig = Rig(map, route)
+        self.last = Match()
         self.geometry = GeometryStage(map, route) if map and map.points else None
 
     def reset(self) -> None:
         """Forget the frames so far."""
         self.matcher.reset()
-        self.picture.reset()
+        self.rig.reset()
+        self.last = Match()
         if self.geometry:
             self.geometry.reset()
 
     def grow(self, route: Route) -> None:
         """Carry on along a route that has more waypoints at its end, as when finding loops."""
-        self.route = route
+        self.route = self.rig.route = route
         self.matcher.grow(route)
 
-    async def locate(self, stages: Stages, motion: Motion, sight: Sight = BLIND) -> Match:
+    def take_over_from(self, earlier: "Pipeline") -> bool:
+        """Keep the track of a pipeline on an earlier revision, if the map has only grown since."""
+        if not self.route.extends(earlier.route):
+            return False
+        self.matcher, self.last, self.rig.leader = earlier.matcher, earlier.last, earlier.rig.leader
+        self.matcher.grow(self.route)
+        return True
+
+    async def locate(self, views: Sequence[CameraView], motion: Motion) -> Match:
+        """`views` are those of the robot's cameras at one moment, always in the same order."""
         if motion.restarted:
             self.reset()
+        await self.rig.look(views, motion.travel)
+        self._choose_leader()
+        self.last = replace(await self._locate(motion), camera=self.rig.leader)
+        return self.last
 
-        scores = await stages.retrieve()
-        if not scores or self.picture.is_frozen(scores, motion.travel):
+    async def _locate(self, motion: Motion) -> Match:
+        scores = self.rig.fused_scores()
+        if not scores:
             return Match(**vars(self.matcher.skip(motion.travel)))
 
         candidates = self.matcher.propose(scores, motion.travel)
-        consensus = await stages.rerank(candidates) if self.matcher.settings.rerank else None
+        consensus = await self.rig.rerank(candidates) if self.matcher.settings.rerank else None
         verified = Verified()
+        sight = self.rig.leaders_sight()
         if self.geometry and self.matcher.settings.metric:
             verified = self.geometry.verify(sight, by_similarity(scores, candidates, consensus))
         decision = self.matcher.decide(consensus)
@@ -77,9 +83,26 @@ class Pipeline:
             match = Match() if is_removed else with_fix(self.map, match, self.route.ordered)
         return replace(match, techniques=list(scores), reranked=consensus is not None)
 
-    def locate_now(self, stages: Stages, motion: Motion, sight: Sight = BLIND) -> Match:
-        """For stages that never wait."""
-        match = resume(self.locate(stages, motion, sight))
+    def _choose_leader(self) -> None:
+        leader = self.rig.better_leader(self.last.tracking)
+        if leader is None:
+            return
+        place = self.rig.hand_over(leader, self.last.place if self.last.accepted else NONE)
+        self.matcher.reset()
+        if self.geometry:
+            self.geometry.reset()
+        if place != NONE:
+            self.matcher.relocate(place)
+
+    def locate_now(
+        self,
+        stages: Stages,
+        motion: Motion,
+        sight: Sight = BLIND,
+        others: Sequence[CameraView] = (),
+    ) -> Match:
+        """For stages that never wait. `others` are of the robot's other cameras."""
+        match = resume(self.locate([CameraView(stages, sight), *others], motion))
         assert match, "a stage is waiting"
         return match
 
@@ -97,7 +120,9 @@ class Pipeline:
             return Match(**vars(decision), estimate=estimate, inliers=solutions[0].points)
         if not decision.accepted:
             return Match(**vars(decision))
-        coarse = coarse_estimate(self.map, self.route, decision, sight.camera)
+        coarse = coarse_estimate(
+            self.map, self.route, decision, sight.camera, self.rig.first_camera()
+        )
         return Match(**vars(decision), estimate=coarse)
 
 

@@ -45,8 +45,13 @@ def metric_estimate(map: Map, solutions: list[Solution], camera: Camera) -> Esti
     return of_base(best.place.frame_id, best.pose, covariance, camera)
 
 
-def coarse_estimate(map: Map, route: Route, decision: Decision, camera: Camera) -> Estimate | None:
-    """Between the mapped places. None if the decision's place has no pose."""
+def coarse_estimate(
+    map: Map, route: Route, decision: Decision, camera: Camera, first: Camera | None = None
+) -> Estimate | None:
+    """Between the mapped places. None if the decision's place has no pose.
+
+    `first` is the robot's first camera, if `camera` is another.
+    """
     place = map.place(decision.place)
     if place.pose is None:
         return None
@@ -60,11 +65,14 @@ def coarse_estimate(map: Map, route: Route, decision: Decision, camera: Camera) 
     if (check := map.points.check(place.id)).contradicted:
         covariance += _isotropic(check.metres, check.radians)
 
-    # A map that knows nothing of its camera was made with the one that is in use now.
+    # A map that knows nothing of its camera was made with the robot's first one.
     mapped = map.database.camera(place.camera)
     if not (mapped.mounting or mapped.calibration):
-        return Estimate(place.frame_id, pose, covariance)
-    return of_base(place.frame_id, pose @ mapped.in_base, covariance, camera.completed_by(mapped))
+        if not first:
+            return Estimate(place.frame_id, pose, covariance)
+        mapped = first
+    camera = camera.completed_by(map.likely_camera(mapped))
+    return of_base(place.frame_id, pose @ mapped.in_base, covariance, camera)
 
 
 def of_base(frame_id: str, optical: Pose, covariance: Array, camera: Camera) -> Estimate:

@@ -1,7 +1,7 @@
 """A pipeline on a running robot: its map, its pause, and the keyframe that it is working on."""
 
 import math
-from collections.abc import Coroutine, Iterable
+from collections.abc import Coroutine, Iterable, Sequence
 from enum import Enum
 from typing import Any
 
@@ -10,6 +10,7 @@ from vpr_ros.localizer.geometry_stage import BLIND, Sight
 from vpr_ros.localizer.match import Match
 from vpr_ros.localizer.pipeline import Pipeline, resume
 from vpr_ros.localizer.remote import Answer, RemoteStages, RerankService
+from vpr_ros.localizer.stages import CameraView
 from vpr_ros.maps.map import Map
 from vpr_ros.maps.selection import MapSelection
 from vpr_ros.matching.base import MatchSettings
@@ -32,11 +33,13 @@ class Session:
         settings: MatchSettings,
         service: RerankService,
         deadlines: Deadlines,
+        cameras: int = 1,
     ) -> None:
-        self.maps, self.settings, self.clock = maps, settings, deadlines.clock
+        self.maps, self.settings = maps, settings
+        self.deadlines, self.clock = deadlines, deadlines.clock
         map = maps.open("")
         self.techniques = map.select(names(settings.techniques))
-        self.stages = RemoteStages(self.techniques, service, deadlines)
+        self.stages = [RemoteStages(self.techniques, service, deadlines) for _ in range(cameras)]
         self.map_name = ""  # under maps_folder, after a switch
         self.ready = self.paused = False
         self.locating: Coroutine[Any, Any, Match] | None = None
@@ -55,8 +58,8 @@ class Session:
 
     def begin(self, absent: Iterable[str] = ()) -> None:
         """The other nodes have been heard of, but for those that are `absent`."""
-        self.stages.deadlines.leave_out(absent)
-        self.stages.deadlines.begin_discovery()
+        self.deadlines.leave_out(absent)
+        self.deadlines.begin_discovery()
         self.ready = True
 
     def keyframes_have_stopped(self) -> bool:
@@ -64,25 +67,25 @@ class Session:
         return not self.locating and self.clock() > self.next_keyframe_due
 
     def start(
-        self,
-        keyframe: int,
-        is_blank: bool,
-        motion: Motion,
-        next_within: float,
-        sight: Sight = BLIND,
+        self, keyframe: int, sights: Sequence[Sight | None], motion: Motion, next_within: float
     ) -> None:
-        """Begin on a keyframe, in place of any other. `next_within` is in seconds."""
+        """Begin on a keyframe, in place of any other. `next_within` is in seconds.
+
+        `sights` has None for each camera that shows nothing.
+        """
         self._abandon()
         self.lost |= motion.restarted or self.keyframes_have_stopped()
-        self.next_within = next_within
-        self.stages.start(keyframe, is_blank)
-        self.locating = self.pipeline.locate(self.stages, motion, sight)
+        self.next_within, views = next_within, []
+        for stages, sight in zip(self.stages, sights, strict=True):
+            stages.start(keyframe, is_blank=sight is None)
+            views.append(CameraView(stages, sight or BLIND))
+        self.locating = self.pipeline.locate(views, motion)
 
     def advance(self) -> Match | None:
         """Call this whenever a stage may have answered or run out of time."""
         match = resume(self.locating) if self.locating else None
         if match and match.techniques:
-            self.stages.deadlines.end_discovery()
+            self.deadlines.end_discovery()
         if match:
             self.locating, self.next_keyframe_due = None, self.clock() + self.next_within
             self.lost = not match.accepted and (self.lost or not match.tracking)
@@ -109,16 +112,21 @@ class Session:
 
     def follow_revision(self) -> bool:
         """Take up a revised map once all techniques that answered the last keyframe have."""
-        revisions = [len(answer.history) for answer in self.stages.current_answers().values()]
+        answers = (answer for each in self.stages for answer in each.current_answers().values())
+        revisions = [len(answer.history) for answer in answers]
         return min(revisions, default=0) > self.map.revision and self.reopen_map()
 
     def reopen_map(self) -> bool:
         """Take up the revision that the map's folder holds now, if it is another."""
-        revised, due = self.maps.revised(self.map), self.next_keyframe_due
-        if revised:
-            self._use(revised)
-            self.next_keyframe_due = due
-        return bool(revised)
+        if not (revised := self.maps.revised(self.map)):
+            return False
+        due, pipeline, was_lost = self.next_keyframe_due, self.pipeline, self.lost
+        is_later = revised.shares_places_with(self.map.history)
+        self._use(revised)
+        self.next_keyframe_due = due
+        if is_later and self.pipeline.take_over_from(pipeline):
+            self.lost = was_lost
+        return True
 
     def can_use(self, answer: Answer) -> bool:
         """Whether it has a score for each of our places, under the same numbers."""
@@ -130,7 +138,8 @@ class Session:
     def _use(self, map: Map) -> None:
         map.select(self.techniques)
         self.map, self.pipeline = map, Pipeline(map, Route.of(map), self.techniques, self.settings)
-        self.stages.use_map(len(map), map.local_technique(self.techniques))
+        for stages in self.stages:
+            stages.use_map(len(map), map.local_technique(self.techniques))
         self.reset()
 
     def _abandon(self) -> None:

@@ -1,18 +1,14 @@
-"""Store the keyframes of a driving robot, each as soon as its pose is known."""
+"""Choose the keyframes of a driving robot, and hand each on as soon as its pose is known."""
 
 import math
-import time
 from collections import Counter, deque
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from vpr_ros.common import images
-from vpr_ros.common.camera import Camera
 from vpr_ros.common.errors import VprError
 from vpr_ros.common.geometry import SECOND
-from vpr_ros.mapping.labelling import check_label, set_label
-from vpr_ros.mapping.recording import Recording
-from vpr_ros.maps.database import Database
+from vpr_ros.mapping.keepers import Keeper
+from vpr_ros.mapping.labelling import check_label
 from vpr_ros.sources.frames import Frame
 from vpr_ros.sources.keyframes import KeyframeRule, jumped_back
 from vpr_ros.sources.options import Spacing
@@ -28,7 +24,8 @@ LABEL_LAG = 0.5  # seconds of waiting frames, beyond which the last place is no 
 class Waiting:
     frame: Frame
     received: float
-    camera: Callable[[], Camera]  # by the time of storing, more may be known of it
+    # Adds the camera, and the other cameras' frames. By the time of storing, more is known of them.
+    complete: Callable[[Frame], Frame]
     # The text and the radius, for the place that is the last once this frame has had its turn.
     label: tuple[str, float] | None = None
 
@@ -36,10 +33,12 @@ class Waiting:
 class LiveRecorder:
     """`now` is the monotonic clock, in seconds."""
 
-    def __init__(self, database: Database, tracks: Tracks, spacing: Spacing) -> None:
-        self.database, self.tracks, self.rule = database, tracks, KeyframeRule(spacing)
+    def __init__(self, keeper: Keeper, tracks: Tracks, spacing: Spacing, delay: float = 0) -> None:
+        """Each frame waits for at least `delay` seconds, as for those of other cameras."""
+        self.keeper, self.tracks, self.rule = keeper, tracks, KeyframeRule(spacing)
+        self.delay = delay
         self.waiting: deque[Waiting] = deque()
-        self.recording: Recording | None = None
+        self.begins_recording = True  # whether the next place does
         self.frame_id = ""
         self.pose_warning = ""  # what is wrong with the pose of the last place
         self.started = math.inf  # when the first frame came, or the first in `frame_id`
@@ -58,7 +57,7 @@ class LiveRecorder:
         ]
         return f"{self.count} keyframes recorded: {', '.join(parts)}"
 
-    def add(self, frame: Frame, now: float, camera: Callable[[], Camera] = Camera) -> None:
+    def add(self, frame: Frame, now: float, complete: Callable[[Frame], Frame]) -> None:
         if jumped_back(self.last_stamp, frame.stamp):
             self.store_all()
             self.tracks.forget()
@@ -66,7 +65,7 @@ class LiveRecorder:
         self.last_stamp = frame.stamp or 0
         if len(self.waiting) >= MAX_WAITING:
             self._thin_out()
-        self.waiting.append(Waiting(frame, now, camera))
+        self.waiting.append(Waiting(frame, now, complete))
         self.started = min(self.started, now)
 
     def is_starting(self, now: float) -> bool:
@@ -92,7 +91,7 @@ class LiveRecorder:
             return "the place that is waiting for its pose"
         if not self.count:
             raise VprError("no place has been recorded yet")
-        return f"place {self._label_last(text, radius)}"
+        return f"place {self.keeper.label(text, radius)}"
 
     def _thin_out(self) -> None:
         """Drop the waiting frame whose neighbours are closest in time, so the rest stay even."""
@@ -103,7 +102,7 @@ class LiveRecorder:
 
     def _awaits_pose(self, waiting: Waiting, now: float) -> bool:
         stamp, waited = waiting.frame.stamp or 0, (now - waiting.received) * SECOND
-        if self.tracks.fixes.is_due(stamp) and waited < MAX_GAP:
+        if waited < self.delay * SECOND or (self.tracks.fixes.is_due(stamp) and waited < MAX_GAP):
             return True
         if not self.tracks.frame_id or self.tracks.reaches(stamp):
             return False
@@ -112,7 +111,7 @@ class LiveRecorder:
     def _store(self, waiting: Waiting) -> bool:
         if self.tracks.frame_id != self.frame_id:  # a recording has one frame
             self.frame_id, self.started = self.tracks.frame_id, waiting.received
-            self.rule, self.recording = KeyframeRule(self.rule.settings), None
+            self.rule, self.begins_recording = KeyframeRule(self.rule.settings), True
         frame = self.tracks.annotate(waiting.frame)
         stamp = frame.stamp or 0
         # AMCL dates its transforms ahead, so they begin only after the first frames.
@@ -120,26 +119,21 @@ class LiveRecorder:
         too_early = before_poses and waiting.received - self.started < START_WAIT
         is_place = not too_early and self.rule.admit(frame.load(), stamp, frame.pose)
         if is_place:
-            self._add_place(replace(frame, camera=waiting.camera()))
+            self._add_place(self.tracks.annotate(waiting.complete(frame)))
         if waiting.label is not None and self.count:
             text, radius = waiting.label
-            has_pose = self.database.place(len(self.database) - 1).pose
-            self._label_last(text, radius if has_pose else 0)
+            try:
+                self.keeper.label(text, radius)
+            except VprError:  # the place has got no pose, which a radius needs
+                self.keeper.label(text, 0)
         return is_place
 
     def _add_place(self, frame: Frame) -> None:
-        with self.database.transaction():
-            name = time.strftime("%Y-%m-%d %H:%M:%S")
-            self.recording = self.recording or Recording(self.database, name, self.frame_id)
-            self.recording.add(frame, images.encode_keyframe(frame.load()))
+        self.keeper.add(frame, self.frame_id, self.begins_recording)
+        self.begins_recording = False
         self.counts[self.frame_id if frame.pose else ""] += 1
         self.has_begun = True
         if self.frame_id and not frame.pose:
             self.pose_warning = f"places get no pose: '{self.frame_id}' has none at their stamps"
         else:
             self.pose_warning = self.tracks.fallback_warning()
-
-    def _label_last(self, text: str, radius: float) -> int:
-        place = len(self.database) - 1
-        set_label(self.database, place, text, radius)
-        return place

@@ -11,6 +11,10 @@ from vpr_ros.common.errors import VprError
 BUILDING = "building"  # the folder of an index that is not finished
 
 
+class BusyError(VprError):
+    """Another process holds the lock."""
+
+
 @contextmanager
 def _locked(folder: Path, mode: int) -> Iterator[int]:
     descriptor = os.open(folder, os.O_RDONLY)
@@ -18,7 +22,7 @@ def _locked(folder: Path, mode: int) -> Iterator[int]:
         try:
             fcntl.flock(descriptor, mode)
         except BlockingIOError:
-            raise VprError(f"another process is writing the map {folder}") from None
+            raise BusyError(f"another process is writing the map {folder}") from None
         yield descriptor
     finally:
         os.close(descriptor)

@@ -15,6 +15,8 @@ from vpr_ros.maps.database import ORIGIN, Database, Place
 from vpr_ros.maps.manifest import Manifest, read_manifest
 from vpr_ros.maps.points import GROUP, StoredPoints
 
+MIN_COSINE_OF_SAME_CAMERA = 0.7  # between two optical axes, which is 45°
+
 
 def index_folder(folder: Path, manifest: Manifest) -> Path:
     """Whatever a map from elsewhere says, this lies in the map's own folder."""
@@ -101,6 +103,17 @@ class Map:
     def camera(self, index: int) -> Camera:
         """Of a place, with the calibration scaled to its stored image."""
         return self.database.camera(self.place(index).camera)
+
+    def likely_camera(self, matched: Camera) -> Camera:
+        """Of a query that says nothing of its own, and matches a place of the camera `matched`.
+
+        If that looks another way than the map's first camera, the robot has rather turned round.
+        """
+        first = self.database.camera(self.place(0).camera)
+        if matched.mounting == first.mounting:
+            return matched
+        cosine = matched.in_base.matrix[:, 2] @ first.in_base.matrix[:, 2]
+        return matched if cosine > MIN_COSINE_OF_SAME_CAMERA else first
 
     def image(self, index: int) -> Array:
         """8-bit BGR, (H, W, 3)."""

@@ -103,6 +103,11 @@ class Route:
         waypoints[self.position] = np.arange(len(self))
         return waypoints
 
+    def extends(self, other: "Route") -> bool:
+        """Whether it only has more waypoints, at the end."""
+        pairs = (self.middle_place, other.middle_place), (self.position, other.position)
+        return all(np.array_equal(ours[: len(theirs)], theirs) for ours, theirs in pairs)
+
     def waypoint_of(self, places: Array | int) -> Array:
         """NONE for a place that was removed."""
         return np.asarray(self._waypoint_of_place[places])

@@ -14,17 +14,20 @@ from vpr_ros.nodes.base import VprNode, qos_following
 from vpr_ros.nodes.tf_listener import TfListener
 from vpr_ros.sources.cameras import Cameras, info_topics
 from vpr_ros.sources.messages import CAMERA_INFO, from_time
+from vpr_ros.sources.options import CameraOptions
 
 POLL_PERIOD = 0.5  # seconds between looks for a publisher
 START_WAIT = 2.0  # seconds from the first image, in which CameraInfo and TF are waited for
 
 
 class CameraWatch:
-    def __init__(self, node: VprNode[Any], tf: TfListener) -> None:
+    def __init__(
+        self, node: VprNode[Any], tf: TfListener, topic: str, options: CameraOptions
+    ) -> None:
         self.node, self.tf = node, tf
-        image = node.resolve_topic_name("image")
-        self.cameras = Cameras(node.params, node.params, image, tf.transforms)
-        self.topics = [node.params.info_topic] if node.params.info_topic else info_topics(image)
+        image = node.resolve_topic_name(topic)
+        self.cameras = Cameras(options, node.params, image, tf.transforms)
+        self.topics = [options.info_topic] if options.info_topic else info_topics(image)
         self.subscription: Any = None
         self.offer: object = None  # the topic and QoS of that subscription
         self.unread: bytes | None = None  # most messages are never looked at

@@ -1,12 +1,14 @@
 """A descriptor node: one technique scores each keyframe against the map."""
 
 import time
+from functools import partial
 
 import numpy as np
 
 from vpr_ros.common import images
 from vpr_ros.maps.map import Map
 from vpr_ros.msg import Scores
+from vpr_ros.nodes import topics
 from vpr_ros.nodes.base import LATEST, MapNode
 from vpr_ros.nodes.camera import Camera
 from vpr_ros.nodes.conversions import packed
@@ -18,9 +20,12 @@ from vpr_ros.sources.messages import Message
 class DescriptorNode(MapNode[DescriptorParameters]):
     def __init__(self, executable: str, arguments: list[str]) -> None:
         super().__init__(executable, arguments)
-        topic = "vpr/keyframe/image/compressed" if self.params.compressed else "vpr/keyframe/image"
-        self.camera = Camera(self, topic, self.on_frame)
-        self.scores = self.create_publisher(Scores, f"vpr/scores/{self.params.technique}", LATEST)
+        self.cameras, self.scores = [], []
+        for index in range(len(topics.image_topics(self.params))):
+            topic = topics.keyframe_image(index, self.params.compressed)
+            self.cameras.append(Camera(self, topic, partial(self.on_frame, index)))
+            topic = topics.scores(index, self.params.technique)
+            self.scores.append(self.create_publisher(Scores, topic, LATEST))
 
     def load(self, map: Map) -> None:
         # While torch loads, DDS finds the other nodes.
@@ -33,9 +38,9 @@ class DescriptorNode(MapNode[DescriptorParameters]):
         self.retriever = Retriever(map, name, compute, read_sections(params.technique_config))
         self.retriever.observe(np.zeros((8, 8, 3), np.uint8))  # the first pass is the slowest
 
-    def on_frame(self, frame: Message) -> None:
+    def on_frame(self, camera: int, frame: Message) -> None:
         start = time.monotonic()
-        if not (decoded := self.camera.read(frame)):
+        if not (decoded := self.cameras[camera].read(frame)):
             return
         seen = self.retriever.observe(images.shrink(decoded[1], self.map.size))
         message = Scores(header=decoded[0], technique=self.params.technique)
@@ -44,8 +49,9 @@ class DescriptorNode(MapNode[DescriptorParameters]):
         message.descriptor = packed(seen.vector.cpu().numpy(), "f")
         if seen.local is not None:
             message.local_features = packed(seen.local.cpu().numpy(), "b")
-        self.scores.publish(message)
+        self.scores[camera].publish(message)
         self.worked_since(start)
 
     def health(self) -> tuple[str, dict[str, object]]:
-        return "", {"device": self.retriever.technique.device, "bad_frames": self.camera.bad_frames}
+        bad_frames = sum(camera.bad_frames for camera in self.cameras)
+        return "", {"device": self.retriever.technique.device, "bad_frames": bad_frames}

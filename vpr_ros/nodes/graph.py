@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import Field
 
-from vpr_ros.common.errors import unknown
+from vpr_ros.common.errors import VprError, unknown
 from vpr_ros.maps.selection import open_finished
 from vpr_ros.nodes.parameters import (
     NODES,
@@ -20,7 +20,9 @@ from vpr_ros.settings import Settings, names
 
 
 class Wiring(Settings):
-    image_topic: str = Field("image", description="The camera: Image or CompressedImage.")
+    image_topic: str = Field(
+        "image", description="The camera: Image or CompressedImage; several as a,b."
+    )
     odom_topic: str = Field("odom", description="Odometry, if the robot has any.")
     namespace: str = Field("", description="For a second camera or robot.")
     params_file: str = Field("", description="A ROS parameter file; other arguments override it.")
@@ -28,6 +30,7 @@ class Wiring(Settings):
 
 
 class Localize(ScoringParameters, KeyframeParameters, MusicParameters, Wiring):
+    mapping: bool = Field(False, description="Add to the map the stretches that it does not know.")
     bag: str = Field("", description="A bag, video or folder to replay, with simulated time.")
     only: str = Field("", description="The nodes to start on this host, as a,b; empty is all.")
     without: str = Field("", description="The nodes that another host runs.")
@@ -67,7 +70,7 @@ class NodeSpec:
 
 
 def localize(arguments: Mapping[str, Any]) -> list[NodeSpec]:
-    graph = Localize.parse(arguments)
+    graph = Localize.parse(_with_other_images(arguments))
     given = graph.model_dump(exclude_unset=True)
     map = open_finished(graph.map)
     techniques = map.select(names(graph.techniques))
@@ -82,8 +85,11 @@ def localize(arguments: Mapping[str, Any]) -> list[NodeSpec]:
     if graph.rerank and map.local_technique(techniques):
         specs.append(_spec("rerank", graph, {"threads": 1} | given))
     specs.append(_spec("visualizer", graph, given))
+    if graph.mapping:
+        specs.append(_mapper(graph, given))
     if graph.bag:
-        topic = graph.image_topic if graph.image_topic != "image" else ""
+        topic = ",".join([graph.image_topic, *names(graph.other_images)])
+        topic = "" if topic == "image" else topic
         replay = {"source": graph.bag, "lossless": graph.lossless}
         specs.append(_spec("player", graph, given | replay | {"topic": topic}))
 
@@ -94,8 +100,24 @@ def localize(arguments: Mapping[str, Any]) -> list[NodeSpec]:
 
 
 def record(arguments: Mapping[str, Any]) -> list[NodeSpec]:
-    graph = Record.parse(arguments)
+    graph = Record.parse(_with_other_images(arguments))
     return [_spec("recorder", graph, graph.model_dump(exclude_unset=True))]
+
+
+def _mapper(graph: Localize, given: Mapping[str, Any]) -> NodeSpec:
+    """A recorder. It takes its own keyframes, and the map's own techniques."""
+    if graph.maps_folder:
+        raise VprError("mapping adds to one map, so it does not go with maps_folder")
+    own = {name: value for name, value in given.items() if name not in ("min_change", "techniques")}
+    return _spec("recorder", graph, own | {"only_new": True, "map_frame": graph.global_frame})
+
+
+def _with_other_images(arguments: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A remapping can name only the first of several cameras."""
+    first, *others = names(str(arguments.get("image_topic", ""))) or [""]
+    if not others:
+        return arguments
+    return {**arguments, "image_topic": first, "other_images": ",".join(others)}
 
 
 def _spec(executable: str, wiring: Wiring, given: Mapping[str, Any], name: str = "") -> NodeSpec:

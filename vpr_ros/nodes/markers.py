@@ -16,7 +16,7 @@ from vpr_ros.msg import PlaceMatch
 from vpr_ros.nodes.conversions import cloud_message, point
 from vpr_ros.verification.landmarks import MapLandmarks
 
-LOOP_COLOUR = (255, 0, 255)
+ROUTE_COLOUR, LOOP_COLOUR = (150, 150, 150), (255, 0, 255)
 MAX_POINTS = 5000
 MAX_CANDIDATES = 30
 MAX_CLOUD_PLACES = 250  # whose points are shown. They make a message of 1.2 MB
@@ -33,7 +33,7 @@ class Markers:
         dots = self._marker("places", Marker.SPHERE_LIST, 0.4, (200, 200, 200))
         dots.points = [point(position) for position in kept[evenly(len(kept), MAX_POINTS)]]
         lines = [
-            self._lines("route", driven_edges(route, MAX_POINTS), (150, 150, 150)),
+            self._lines("route", driven_edges(route, MAX_POINTS), ROUTE_COLOUR),
             self._lines("revisits", revisit_edges(route, MAX_POINTS), LOOP_COLOUR),
         ]
         labels = [
@@ -84,9 +84,13 @@ class Markers:
         return marker
 
     def _marker(self, name: str, kind: int, size: float, bgr: tuple[int, int, int]) -> Marker:
-        blue, green, red = (value / 255 for value in bgr)
-        marker = Marker(ns=name, type=kind, color=ColorRGBA(r=red, g=green, b=blue, a=1.0))
-        marker.header.frame_id, marker.scale.x = self.frame_id, size * self.size
-        if kind != Marker.LINE_LIST:
-            marker.scale.y = marker.scale.z = marker.scale.x
-        return marker
+        return marker(self.frame_id, name, kind, size * self.size, bgr)
+
+
+def marker(frame_id: str, name: str, kind: int, metres: float, bgr: tuple[int, int, int]) -> Marker:
+    blue, green, red = (value / 255 for value in bgr)
+    made = Marker(ns=name, type=kind, color=ColorRGBA(r=red, g=green, b=blue, a=1.0))
+    made.header.frame_id, made.scale.x = frame_id, metres
+    if kind not in (Marker.LINE_LIST, Marker.LINE_STRIP):
+        made.scale.y = made.scale.z = metres
+    return made

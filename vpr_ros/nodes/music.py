@@ -3,6 +3,7 @@
 import math
 import time
 from functools import partial
+from itertools import product
 
 import numpy as np
 from std_srvs.srv import Trigger
@@ -15,6 +16,7 @@ from vpr_ros.localizer.session import Session
 from vpr_ros.mapping.labelling import label_place
 from vpr_ros.maps.selection import MapSelection
 from vpr_ros.msg import Keyframe, PlaceMatch, Scores, Status
+from vpr_ros.nodes import topics
 from vpr_ros.nodes.base import LATEST, VprNode, most_seconds_to_next
 from vpr_ros.nodes.camera_messages import sight_of
 from vpr_ros.nodes.outputs import Outputs
@@ -35,7 +37,8 @@ class MusicNode(VprNode[MusicParameters]):
         )
         self.rerank = RerankClient(self, after_reply=self.advance)
         maps = MapSelection(self.params.map, self.params.maps_folder)
-        self.session = Session(maps, self.params, self.rerank, self.deadlines)
+        cameras = len(topics.image_topics(self.params))
+        self.session = Session(maps, self.params, self.rerank, self.deadlines, cameras)
         self.outputs = Outputs(self)
         self.keyframe = Keyframe()
         self.restored = False  # whether the state from before a respawn is known
@@ -44,9 +47,9 @@ class MusicNode(VprNode[MusicParameters]):
         self.status = self.create_publisher(Status, "vpr/status", LATEST)
         self.create_subscription(Keyframe, "vpr/keyframe", self.on_keyframe, LATEST)
         self.create_subscription(Status, "vpr/keyframe/status", self.on_earlier_status, LATEST)
-        for name in self.session.techniques:
-            on_scores = partial(self.on_scores, name)
-            self.create_subscription(Scores, f"vpr/scores/{name}", on_scores, LATEST)
+        for camera, name in product(range(cameras), self.session.techniques):
+            on_scores = partial(self.on_scores, camera, name)
+            self.create_subscription(Scores, topics.scores(camera, name), on_scores, LATEST)
         self.create_service(Trigger, "vpr/reset", self.on_command)
         self.create_service(Trigger, "vpr/pause", partial(self.on_command, paused=True))
         self.create_service(Trigger, "vpr/resume", partial(self.on_command, paused=False))
@@ -58,6 +61,8 @@ class MusicNode(VprNode[MusicParameters]):
     def on_keyframe(self, keyframe: Keyframe) -> None:
         if self.session.paused or not self.restored:
             return
+        if len(keyframe.views) != len(self.session.stages):
+            raise VprError("other_images differs from that of the keyframe node")
         if keyframe.restarted:
             self.outputs.on_time_jump()
         self.keyframe, self.rerank.map_id = keyframe, self.session.map.id
@@ -65,11 +70,11 @@ class MusicNode(VprNode[MusicParameters]):
             None if math.isnan(keyframe.travel) else keyframe.travel, keyframe.restarted
         )
         next_within = most_seconds_to_next(keyframe)
-        sight = sight_of(keyframe)
-        self.session.start(from_time(keyframe.id), keyframe.blank, motion, next_within, sight)
+        sights = [None if view.blank else sight_of(view) for view in keyframe.views]
+        self.session.start(from_time(keyframe.id), sights, motion, next_within)
         self.advance()
 
-    def on_scores(self, technique: str, message: Scores) -> None:
+    def on_scores(self, camera: int, technique: str, message: Scores) -> None:
         scores, history = np.frombuffer(message.scores, np.float32), list(message.history)
         answer = Answer(from_time(message.header.stamp), history, scores, message.local_features)
         map_id = self.session.map.id
@@ -78,7 +83,7 @@ class MusicNode(VprNode[MusicParameters]):
             and self.session.can_use(answer)
             and math.isfinite(scores.sum())
         ):
-            self.session.stages.receive(technique, answer)
+            self.session.stages[camera].receive(technique, answer)
             self.advance()
         elif self.session.reopen_map():  # it was replaced, as by a backup
             self.log_map()
@@ -90,7 +95,7 @@ class MusicNode(VprNode[MusicParameters]):
     def advance(self) -> None:
         if match := self.session.advance():
             self.outputs.publish(self.session.map, self.keyframe, match)
-            self.worked_since(self.session.stages.started_at)
+            self.worked_since(self.session.stages[0].started_at)
             if self.session.follow_revision():
                 self.log_map()
 
@@ -104,9 +109,9 @@ class MusicNode(VprNode[MusicParameters]):
     def await_nodes(self) -> None:
         self.first_tick = min(self.first_tick, time.monotonic())
         absent = [
-            n for n in self.session.techniques if not self.count_publishers(f"vpr/scores/{n}")
+            n for n in self.session.techniques if not self.count_publishers(topics.scores(0, n))
         ]
-        if self.params.rerank and self.session.stages.local and not self.rerank.is_ready():
+        if self.params.rerank and self.session.stages[0].local and not self.rerank.is_ready():
             absent.append(RERANK)
         is_overdue = time.monotonic() - self.first_tick >= self.params.startup
         if self.restored and (is_overdue or not absent):

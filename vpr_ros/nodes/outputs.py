@@ -13,7 +13,17 @@ from vpr_ros.nodes.odom_correction import OdomCorrection
 from vpr_ros.nodes.parameters import MusicParameters
 from vpr_ros.sources.messages import from_time
 
-COPIED = ("place", "technique", "score", "confidence", "accepted", "tracking", "speed", "reranked")
+COPIED = (
+    "place",
+    "technique",
+    "score",
+    "confidence",
+    "accepted",
+    "tracking",
+    "speed",
+    "reranked",
+    "camera",
+)
 
 
 class Outputs:
@@ -67,7 +77,8 @@ class Outputs:
         if match.place >= 0:
             place = map.place(match.place)
             message.label, message.recording = map.label(place.id), place.recording
-        stamp = from_time(keyframe.camera.stamp)
+        view = keyframe.views[match.camera]  # the pose is of the moment of its frame
+        stamp = from_time(view.header.stamp) or from_time(keyframe.camera.stamp)
         if match.estimate:
             pose = estimate_message(match.estimate, stamp)
             message.frame_id, message.pose = pose.header.frame_id, pose.pose

@@ -2,6 +2,7 @@
 
 from pydantic import Field, ValidationInfo, field_validator
 
+from vpr_ros.mapping.loops.settings import LoopSettings
 from vpr_ros.matching.base import MatchSettings
 from vpr_ros.settings import Compute, Settings
 from vpr_ros.sources.options import (
@@ -14,6 +15,12 @@ from vpr_ros.sources.options import (
 )
 
 
+class CameraTopics(Settings):
+    other_images: str = Field(
+        "", description="The image topics of further cameras, as a,b. `image_topic` sets it."
+    )
+
+
 class MapParameters(Settings):
     map: str = Field("", description="The map's folder.")
     maps_folder: str = Field("", description="The folder under which maps may be switched to.")
@@ -23,7 +30,7 @@ class TechniqueParameters(Compute):
     technique_config: str = Field("", description="A YAML file of technique settings.")
 
 
-class KeyframeParameters(CameraOptions, TfOptions, Gate, MapParameters):
+class KeyframeParameters(CameraTopics, CameraOptions, TfOptions, Gate, MapParameters):
     every_frame: bool = Field(False, description="Let frames through whether or not they differ.")
     lossless: bool = Field(False, description="Replay in step, for the matches of `vpr localize`.")
 
@@ -32,12 +39,12 @@ class ScoringParameters(TechniqueParameters):
     compressed: bool = Field(False, description="Take keyframes as JPEG, for a slow link.")
 
 
-class DescriptorParameters(ScoringParameters, MapParameters):
+class DescriptorParameters(ScoringParameters, CameraTopics, MapParameters):
     technique: str = Field("sce", description="Which of the map's techniques to run.")
     techniques: str = Field("", description="Some of the map's techniques, as a,b; empty is all.")
 
 
-class MusicParameters(TfOptions, MatchSettings, MapParameters):
+class MusicParameters(CameraTopics, TfOptions, MatchSettings, MapParameters):
     deadline: float = Field(
         2.0, ge=0.01, le=3600, description="Seconds after which a silent node is left out."
     )
@@ -65,16 +72,22 @@ class RerankParameters(TechniqueParameters, MapParameters):
     pass
 
 
-class PlayerParameters(Gate, SourceOptions):
+class VisualizerParameters(CameraTopics, MapParameters):
+    pass
+
+
+class PlayerParameters(CameraTopics, Gate, SourceOptions):
     source: str = Field("", description="A folder of images, a bag or a video.")
     lossless: bool = Field(True, description="Wait for each match, not for the recorded time.")
     rate: float = Field(10.0, gt=0, le=1000, description="Frames a second, if they have no times.")
 
 
-class RecorderParameters(CameraOptions, Spacing, PoseOptions):
+class RecorderParameters(LoopSettings, CameraTopics, CameraOptions, Spacing, PoseOptions):
     map: str = Field("", description="The map to make, or to extend.")
     preset: str = Field("default", description="The techniques of a new map.")
     techniques: str = Field("", description="Or their names, as a,b.")
+    loops: bool = Field(True, description="Find loops while recording, and publish them.")
+    only_new: bool = Field(False, description="Add only the stretches that the map does not know.")
     technique_config: str = Field("", description="A YAML file of technique settings.")
 
 
@@ -83,7 +96,7 @@ NODES: dict[str, type[Settings]] = {
     "descriptor": DescriptorParameters,
     "music": MusicParameters,
     "rerank": RerankParameters,
-    "visualizer": MapParameters,
+    "visualizer": VisualizerParameters,
     "player": PlayerParameters,
     "recorder": RecorderParameters,
 }

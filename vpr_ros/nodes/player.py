@@ -2,6 +2,7 @@
 
 import time
 
+import numpy as np
 from nav_msgs.msg import Odometry
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Image
@@ -10,6 +11,7 @@ from std_msgs.msg import Header
 from vpr_ros.common.errors import VprError
 from vpr_ros.common.geometry import SECOND
 from vpr_ros.msg import PlaceMatch
+from vpr_ros.nodes import topics
 from vpr_ros.nodes.base import MATCHES, VprNode
 from vpr_ros.nodes.camera_publisher import CameraPublisher
 from vpr_ros.nodes.conversions import image_message, pose_message, time_message
@@ -20,6 +22,7 @@ from vpr_ros.sources.messages import from_time
 from vpr_ros.sources.opening import open_source
 
 LINGER = 0.5  # seconds for the last messages to arrive
+BLACK = np.zeros((8, 8, 3), np.uint8)
 
 
 class PlayerNode(VprNode[PlayerParameters]):
@@ -39,10 +42,13 @@ class PlayerNode(VprNode[PlayerParameters]):
         self.last, self.born = 0.0, time.time_ns()
 
         self.odometry = self.create_publisher(Odometry, "odom", 10) if source.has_odometry else None
-        self.camera_topics = CameraPublisher(self)
-        if self.next:  # before the images, so that the keyframe node knows to wait for it
-            self.camera_topics.publish(self.next[1].camera)
-        self.images = self.create_publisher(Image, "image", 10)
+        image_topics = topics.image_topics(params)
+        self.camera_topics = [CameraPublisher(self, index) for index in range(len(image_topics))]
+        first = (self.next[1], *self.next[1].others) if self.next else ()
+        for publisher, frame in zip(self.camera_topics, first, strict=False):
+            if frame:  # before the images, so that the keyframe node knows to wait for it
+                publisher.publish(frame.camera)
+        self.images = [self.create_publisher(Image, topic, 10) for topic in image_topics]
         simulated = self.get_parameter("use_sim_time").value
         self.clock = self.create_publisher(Clock, "/clock", 10) if simulated else None
         self.create_subscription(PlaceMatch, "vpr/match", self.on_match, MATCHES)
@@ -55,7 +61,7 @@ class PlayerNode(VprNode[PlayerParameters]):
 
     def play(self) -> None:
         now = time.monotonic()
-        if self.awaited or not self.images.get_subscription_count():
+        if self.awaited or not all(each.get_subscription_count() for each in self.images):
             return
         if not self.next:
             if now - self.last > LINGER:
@@ -68,20 +74,29 @@ class PlayerNode(VprNode[PlayerParameters]):
         if self.origin is None or abs(self.origin + stamp / SECOND - now) > 10:
             self.origin = now - stamp / SECOND
         if self.params.lossless or now >= self.origin + stamp / SECOND:
-            frame_id = self.camera_topics.publish(frame.camera)
-            self.publish(frame, Header(stamp=time_message(stamp), frame_id=frame_id))
+            self.publish(frame, stamp)
             self.worked_since(now)
             self.next, self.last = next(self.frames, None), now
 
-    def publish(self, frame: Frame, header: Header) -> None:
-        if self.clock:
-            self.clock.publish(Clock(clock=header.stamp))
+    def publish_image(self, camera: int, frame: Frame | None, stamp: int) -> Header:
+        """In step with the graph, a camera that has no frame shows a black one."""
+        frame_id = self.camera_topics[camera].publish(frame.camera) if frame else ""
+        header = Header(stamp=time_message(stamp), frame_id=frame_id)
         try:
-            self.images.publish(image_message(frame.load(), header))
+            if frame or self.params.lossless:
+                self.images[camera].publish(image_message(frame.load() if frame else BLACK, header))
         except VprError as error:
             if self.params.lossless:
                 raise
             self.warn(f"skipping {error}")
+        return header
+
+    def publish(self, frame: Frame, stamp: int) -> None:
+        if self.clock:
+            self.clock.publish(Clock(clock=time_message(stamp)))
+        header = self.publish_image(0, frame, stamp)
+        for camera, other in enumerate(frame.others, start=1):
+            self.publish_image(camera, other, (other.stamp if other else None) or stamp)
         if self.odometry and (frame.odometry or self.params.lossless):
             odometry = Odometry(header=Header(stamp=header.stamp, frame_id="odom"))
             if frame.odometry:

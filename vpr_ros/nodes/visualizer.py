@@ -1,6 +1,6 @@
 """The visualizer. While nobody watches, it is not even subscribed."""
 
-from collections import deque
+from collections import defaultdict, deque
 from functools import partial
 from typing import Any
 
@@ -15,15 +15,16 @@ from vpr_ros.common.arrays import Array
 from vpr_ros.maps.database import Label
 from vpr_ros.maps.map import Map
 from vpr_ros.msg import Keyframe, PlaceMatch, Scores
+from vpr_ros.nodes import topics
 from vpr_ros.nodes.base import CAMERA_GRACE, LATEST, MapNode, most_seconds_to_next
 from vpr_ros.nodes.conversions import image_message
 from vpr_ros.nodes.markers import Markers
-from vpr_ros.nodes.parameters import MapParameters
+from vpr_ros.nodes.parameters import VisualizerParameters
 from vpr_ros.sources.messages import Message, decode_image
 from vpr_ros.srv import Rerank
 
 
-class VisualizerNode(MapNode[MapParameters]):
+class VisualizerNode(MapNode[VisualizerParameters]):
     def __init__(self, executable: str, arguments: list[str]) -> None:
         super().__init__(executable, arguments)
         self.route = self.create_publisher(MarkerArray, "vpr/route", LATEST)
@@ -32,7 +33,7 @@ class VisualizerNode(MapNode[MapParameters]):
         self.cloud = self.create_publisher(PointCloud2, "vpr/points", LATEST)
         self.rerank: Any = None  # a client gets a copy of every reply to any other
         self.inputs: list[Any] = []
-        self.recent: deque[Message] = deque(maxlen=16)
+        self.recent: dict[int, deque[Message]] = defaultdict(lambda: deque(maxlen=16))
         self.request: Future | None = None
         self.lifetime = CAMERA_GRACE  # seconds for which RViz shows a match
         self.every(0.5, self.on_tick)
@@ -62,19 +63,20 @@ class VisualizerNode(MapNode[MapParameters]):
                 self.destroy_subscription(self.inputs.pop())
         if watchers and not self.inputs:
             self.rerank = self.create_client(Rerank, "vpr/rerank")
-            topics = {"vpr/keyframe/image": Image}
-            if local := self.map.local_technique(list(self.map.techniques)):
-                topics[f"vpr/scores/{local}"] = Scores
-            self.inputs = [
-                self.create_subscription(k, t, self.on_input, 4) for t, k in topics.items()
-            ]
+            local = self.map.local_technique(list(self.map.techniques))
+            for camera in range(len(topics.image_topics(self.params))):
+                kinds = {topics.keyframe_image(camera): Image}
+                kinds |= {topics.scores(camera, local): Scores} if local else {}
+                for topic, kind in kinds.items():
+                    on_input = partial(self.on_input, camera)
+                    self.inputs.append(self.create_subscription(kind, topic, on_input, 4))
             self.inputs.append(
                 self.create_subscription(Keyframe, "vpr/keyframe", self.on_keyframe, LATEST)
             )
             self.inputs.append(self.create_subscription(PlaceMatch, "vpr/match", self.on_match, 1))
 
-    def on_input(self, message: Message) -> None:
-        self.recent.append(message)
+    def on_input(self, camera: int, message: Message) -> None:
+        self.recent[camera].append(message)
 
     def on_keyframe(self, keyframe: Keyframe) -> None:
         self.lifetime = most_seconds_to_next(keyframe)
@@ -88,7 +90,7 @@ class VisualizerNode(MapNode[MapParameters]):
         for marker in markers.markers:  # RViz must not show "accepted" after the camera has died
             marker.lifetime = Duration(seconds=self.lifetime).to_msg()
         self.current.publish(markers)
-        found = {type(m): m for m in self.recent if m.header.stamp == match.keyframe}
+        found = {type(m): m for m in self.recent[match.camera] if m.header.stamp == match.keyframe}
         if Image not in found or match.place < 0 or not self.view.get_subscription_count():
             return
         show = partial(self.show, match, decode_image(found[Image]), self.map.image(match.place))

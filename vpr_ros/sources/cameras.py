@@ -19,7 +19,6 @@ from vpr_ros.sources.trajectory import MAX_GAP
 from vpr_ros.sources.transforms import Transforms
 
 RECTIFIED_TOPIC = re.compile(r"(?<![a-z])(?<!non_)(rect|rectified|undistorted)(?![a-z])")
-OPTICAL_FRAME = "vpr_camera_optical_frame"  # of the images that we publish with a mounting
 MOUNTING_DECIMALS = 6  # so that rounding in TF does not make a new camera for each place
 MAX_ROLL_SINE, MIN_PITCH_COSINE = 0.2, 0.4  # of a camera in body axes: 12° and 66°
 
@@ -44,8 +43,13 @@ def info_topics(image_topic: str) -> list[str]:
     return [str(image.parent / "camera_info"), str(image / "camera_info")]
 
 
+def optical_frame(camera_index: int) -> str:
+    """Of the images that we publish with a mounting."""
+    return f"vpr_camera{f'_{camera_index}' if camera_index else ''}_optical_frame"
+
+
 def published_mounting(camera: Camera) -> Pose | None:
-    """For OPTICAL_FRAME on TF. A CameraInfo of ours has no offset, so this includes it."""
+    """For `optical_frame` on TF. A CameraInfo of ours has no offset, so this includes it."""
     return camera.in_base if camera.mounting else None
 
 

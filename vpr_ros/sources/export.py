@@ -18,7 +18,7 @@ from vpr_ros.common.gps import Fix
 from vpr_ros.common.progress import progress
 from vpr_ros.sources.bag import type_store
 from vpr_ros.sources.camera_info import info_fields
-from vpr_ros.sources.cameras import OPTICAL_FRAME, published_mounting
+from vpr_ros.sources.cameras import optical_frame, published_mounting
 from vpr_ros.sources.frames import Frame, Source
 
 BASE_FRAME = "base_link"
@@ -56,7 +56,9 @@ def write_bag(source: Source, out: Path, rate: float = 10.0, storage: str = "mca
             topics.write_poses(frame, stamp)
             if frame.fix:
                 topics.write_fix(frame.fix, stamp)
-            topics.write_image(frame, stamp)
+            for camera_index, each in enumerate((frame, *frame.others)):
+                if each:
+                    topics.write_image(each, stamp, camera_index)
 
 
 class Topics:
@@ -64,6 +66,7 @@ class Topics:
         self.writer, self.frame_id = writer, frame_id
         self.store = type_store(Stores.ROS2_HUMBLE)
         self.connections: dict[str, Any] = {}
+        self.mountings: dict[int, Any] = {}  # the transform of each camera
 
     def write_poses(self, frame: Frame, stamp: int) -> None:
         if frame.pose:
@@ -87,28 +90,36 @@ class Topics:
         fields = self._header(stamp, BASE_FRAME), status, *fix[:3], covariance, APPROXIMATED
         self._write("/fix", stamp, self._new("sensor_msgs/NavSatFix", *fields))
 
-    def write_image(self, frame: Frame, stamp: int) -> None:
+    def write_image(self, frame: Frame, stamp: int, camera_index: int) -> None:
+        """The topics of the second camera are under /camera_1, and so on."""
+        prefix = f"/camera_{camera_index}" if camera_index else ""
         height, width, _ = (image := frame.load()).shape
         camera = frame.camera.for_image((width, height))
         mounting = published_mounting(camera)
-        header = self._header(stamp, OPTICAL_FRAME if mounting else "camera")
-        if mounting and "/tf_static" not in self.connections:
-            self._write_mounting(mounting, stamp)
+        header = self._header(stamp, optical_frame(camera_index) if mounting else "camera")
+        if mounting and camera_index not in self.mountings:
+            self._write_mounting(mounting, stamp, camera_index)
         if camera.calibration or camera.uncalibrated:
             fields = info_fields(camera.calibration)
             fields |= {"d": np.array(fields["d"], float), "binning_x": 0, "binning_y": 0}
             whole = self._new("sensor_msgs/RegionOfInterest", 0, 0, 0, 0, False)
             info = self._new("sensor_msgs/CameraInfo", header, **fields, roi=whole)
-            self._write("/camera_info", stamp, info)
+            self._write(f"{prefix}/camera_info", stamp, info)
         pixels = height, width, "bgr8", 0, 3 * width, image.ravel()
-        self._write("/image", stamp, self._new("sensor_msgs/Image", header, *pixels))
+        self._write(f"{prefix}/image", stamp, self._new("sensor_msgs/Image", header, *pixels))
 
-    def _write_mounting(self, mounting: Pose, stamp: int) -> None:
+    def _write_mounting(self, mounting: Pose, stamp: int, camera_index: int) -> None:
+        """With those of the other cameras, as only the last message is kept."""
         shift = self._new("geometry_msgs/Vector3", *mounting.position)
         transform = self._new("geometry_msgs/Transform", shift, self._pose(mounting).orientation)
-        fields = self._header(stamp, BASE_FRAME), OPTICAL_FRAME, transform
-        stamped = self._new("geometry_msgs/TransformStamped", *fields)
-        self._write("/tf_static", stamp, self._new("tf2_msgs/TFMessage", [stamped]), [LATCHED])
+        fields = self._header(stamp, BASE_FRAME), optical_frame(camera_index), transform
+        self.mountings[camera_index] = self._new("geometry_msgs/TransformStamped", *fields)
+        self._write(
+            "/tf_static",
+            stamp,
+            self._new("tf2_msgs/TFMessage", [*self.mountings.values()]),
+            [LATCHED],
+        )
 
     def _pose(self, pose: Pose) -> Any:
         point = self._new("geometry_msgs/Point", *pose.values()[:3])

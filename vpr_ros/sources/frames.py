@@ -18,6 +18,8 @@ class Frame:
     odometry: Pose | None = None
     fix: Fix | None = None
     camera: Camera = field(default_factory=Camera)
+    # Of the robot's other cameras at this moment, with None for one that has no frame.
+    others: tuple["Frame | None", ...] = ()
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from vpr_ros.common.camera import Camera
 from vpr_ros.common.errors import VprError
+from vpr_ros.settings import names
+from vpr_ros.sources import rig
 from vpr_ros.sources.cameras import given_camera
 from vpr_ros.sources.fixes import exif_fix
 from vpr_ros.sources.folder import read_folder
@@ -25,15 +27,8 @@ def open_source(
     path, options = Path(path).expanduser(), options or SourceOptions()
     if not path.exists():
         raise VprError(f"no folder, bag or video at {path}")
-    is_stream = True
-    if _is_bag(path):
-        from vpr_ros.sources.bag import read_bag  # slow to import
-
-        source = read_bag(path, options)
-    elif path.is_file():
-        source = _with_camera(read_video(path), given_camera(options))
-    else:
-        source, is_stream = _with_camera(_read_images(path), given_camera(options)), False
+    is_stream = path.is_file() or _is_bag(path)
+    source = _read_bag(path, options) if _is_bag(path) else _read_files(path, options)
     if options.poses:
         table = read_pose_table(Path(options.poses).expanduser())
         posed = with_poses(source.frames, source.count, table)
@@ -48,6 +43,28 @@ def _is_bag(path: Path) -> bool:
     if path.is_dir():
         return any(file.suffix in (".mcap", ".db3", ".zstd") for file in path.iterdir())
     return path.suffix.lower() in (".bag", ".mcap", ".db3", ".active")
+
+
+def _read_bag(path: Path, options: SourceOptions) -> Source:
+    from vpr_ros.sources.bag import read_bag  # slow to import
+
+    if options.other_cameras:
+        raise VprError("the cameras of a bag are its topics; give them as --topic a,b")
+    topics = names(options.topic) or [""]
+    sources = [
+        read_bag(path, own.model_copy(update={"topic": topic}))
+        for topic, own in zip(topics, options.per_camera(len(topics)), strict=True)
+    ]
+    return rig.by_time(sources) if len(sources) > 1 else sources[0]
+
+
+def _read_files(path: Path, options: SourceOptions) -> Source:
+    others = filter(None, map(str.strip, options.other_cameras.split(",")))
+    paths, sources = [path, *(Path(other).expanduser() for other in others)], []
+    for each, own in zip(paths, options.per_camera(len(paths)), strict=True):
+        source = read_video(each) if each.is_file() else _read_images(each)
+        sources.append(_with_camera(source, given_camera(own)))
+    return rig.in_order(sources) if len(sources) > 1 else sources[0]
 
 
 def _read_images(folder: Path) -> Source:

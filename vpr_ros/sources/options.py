@@ -1,10 +1,13 @@
 """How to read a source, and which of its frames to take."""
 
-from typing import Literal
+from typing import Literal, TypeVar
 
 from pydantic import Field
 
+from vpr_ros.common.errors import VprError
 from vpr_ros.settings import Settings
+
+C = TypeVar("C", bound="CameraOptions")
 
 
 class TfOptions(Settings):
@@ -26,6 +29,21 @@ class CameraOptions(Settings):
         "auto", description="auto is rectified for a topic such as image_rect, and else raw."
     )
 
+    def per_camera(self: C, count: int) -> list[C]:
+        """With several cameras, each option has its values for all of them, as `a; b`."""
+        values = {}
+        for name in ("camera", "mounting", "info_topic"):
+            text = getattr(self, name)
+            parts = [part.strip() for part in text.split(";")] if count > 1 else [text]
+            if len(parts) == 1 and (name == "camera" or not text):
+                parts *= count
+            if len(parts) != count:
+                raise VprError(
+                    f"{name} = '{text}': give a value for each of {count} cameras, as 'a; b'"
+                )
+            values[name] = parts
+        return [self.model_copy(update={n: v[i] for n, v in values.items()}) for i in range(count)]
+
 
 class PoseOptions(TfOptions):
     pose_topic: str = Field(
@@ -35,7 +53,12 @@ class PoseOptions(TfOptions):
 
 
 class SourceOptions(CameraOptions, PoseOptions):
-    topic: str = Field("", description="The image topic of a bag that has several.")
+    topic: str = Field(
+        "", description="The image topic of a bag that has several; for several cameras, as a,b."
+    )
+    other_cameras: str = Field(
+        "", description="Folders or videos of the robot's other cameras, as a,b."
+    )
     odom_topic: str = Field("", description="The odometry topic of a bag that has several.")
     poses: str = Field("", description="A file of poses: TUM, KITTI, EuRoC or CSV.")
     every_frame: bool = Field(False, description="Take every frame of a bag or a video.")

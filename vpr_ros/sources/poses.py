@@ -21,10 +21,17 @@ def with_poses(frames: Iterable[Frame], count: int | None, table: PoseTable) -> 
     for frame, pose in (
         _by_name(frames, table) if is_named else _by_time_or_order(frames, count, table)
     ):
-        if table.projection:
-            yield replace(frame, pose=None, fix=table.fix(pose) if pose else None)
-        else:
-            yield replace(frame, pose=pose)
+        yield _posed(frame, pose, table)
+
+
+def _posed(frame: Frame, pose: Pose | None, table: PoseTable) -> Frame:
+    """The frames of the robot's other cameras get the same pose."""
+    frame = replace(
+        frame, others=tuple(each and _posed(each, pose, table) for each in frame.others)
+    )
+    if table.projection:
+        return replace(frame, pose=None, fix=table.fix(pose) if pose else None)
+    return replace(frame, pose=pose)
 
 
 def name_key(name: str) -> str:

@@ -86,6 +86,7 @@ class Tracks:
             pose=self.pose(stamp),
             odometry=self.odometry.at(stamp),
             fix=self.fixes.at(stamp),
+            others=tuple(other and self.annotate(other) for other in frame.others),
         )
 
     def _source(self) -> PoseSource:

@@ -13,6 +13,7 @@ from vpr_ros.mapping.loops.memory import Memory, Picture
 from vpr_ros.mapping.loops.relative_pose import RelativePoses
 from vpr_ros.mapping.loops.route_growth import RouteGrowth
 from vpr_ros.mapping.loops.settings import LoopSettings
+from vpr_ros.mapping.recording import as_place
 from vpr_ros.mapping.waypoints import STANDING_CORRELATION
 from vpr_ros.maps.database import Place
 from vpr_ros.maps.map import Map
@@ -109,10 +110,3 @@ class LoopFinder:
 
     def _new_pipeline(self) -> Pipeline:
         return Pipeline(None, self.growth.route, list(self.memory.techniques), MatchSettings())
-
-
-def as_place(frame: Frame, number: int, frame_id: str, recording: int = -1) -> Place:
-    """A frame that is on no map."""
-    pose = frame.pose.values() if frame.pose else None
-    known = frame.name, frame.stamp, pose, frame.fix
-    return Place(number, recording, *known, "", frame_id, camera=0, removed=False, rig=recording)
