@@ -42,7 +42,11 @@ def test_the_track_holds_through_the_nodes_and_round_the_ring(data, floor):
     files += files[4:12]  # the last edge ends there
     map, frames = Map(floor), [query(file, seed) for seed, file in enumerate(files)]
     matches = [match for _, match in Localizer(map, compute=Compute(threads=1)).run(frames)]
-    assert all(match.tracking for match in matches[3:])
+    lost = {
+        file.parts[-2:] for file, m in zip(files[3:], matches[3:], strict=True) if not m.tracking
+    }
+    # At these two nodes the robot has turned on the spot between the recordings.
+    assert lost <= {("3-4", "0000.jpg"), ("4-5", "0000.jpg")}
     assert np.mean([match.accepted for match in matches]) > 0.97
     names = {recording.id: recording.name for recording in map.database.recordings()}
     same = [

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from support import PLACES, STEP, linked, vpr
-from vpr_ros.common.geometry import Pose
+from vpr_ros.common.geometry import Pose, deviations
 from vpr_ros.localizer import Localizer
 from vpr_ros.mapping.build import extend_map_by_new
 from vpr_ros.mapping.loops.finder import LoopFinder
@@ -52,7 +52,8 @@ def test_slow_driving_and_a_stop_close_no_loop(data):
 def test_a_loop_has_the_relative_pose_though_the_odometry_has_drifted(street):
     second = street.drive(LAP[:6] + 0.6, y=0.4, calibrated=True).frames
     drift = Pose.planar(7, -3, 0.5)
-    frames = street.drive(LAP, calibrated=True).frames
+    first = street.drive(LAP, calibrated=True).frames
+    frames = [replace(f, pose=Pose.planar(1.03 * f.pose.position[0], 0, 0)) for f in first]
     frames += [replace(frame, pose=drift @ frame.pose) for frame in second]
     found = [loop for loop in LoopFinder().run(Source("laps", frames, frame_id="odom")) if loop]
     assert [loop.frame.id for loop in found] == list(range(34, 40))
@@ -60,7 +61,8 @@ def test_a_loop_has_the_relative_pose_though_the_odometry_has_drifted(street):
         true = Pose.planar(LAP[frame.id - 34] + 0.6 - LAP[earlier.id], 0.4, 0)
         error = true.offset(relative.pose)
         assert (np.abs(error) < [0.05] * 3 + [0.005] * 3).all()
-        assert 0.01 < error @ np.linalg.solve(relative.covariance, error) < 16
+        assert error @ np.linalg.solve(relative.covariance, error) < 9
+        assert deviations(relative.covariance)[0] < 0.15
 
 
 def test_eval_scores_the_loops_of_a_bag(street, tmp_path):

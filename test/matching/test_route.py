@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse.csgraph import shortest_path
 
-from support import step
+from support import agreeing
 from vpr_ros.matching.adaptive.belief import SPEEDS, Belief
 from vpr_ros.matching.adaptive.matcher import Adaptive
 from vpr_ros.matching.adaptive.motion_model import MotionModel
@@ -54,6 +54,7 @@ def test_the_track_takes_any_branch(path, speed):
     for waypoint in path:
         nearness = np.exp(-0.5 * route.steps_to(waypoint, np.arange(250)) ** 2)
         scores = rng.standard_normal(250) + 9 * nearness
-        decisions.append(step(matcher, {"t": scores.astype(np.float32)}))
+        candidates = matcher.propose({"t": scores.astype(np.float32)})
+        decisions.append(matcher.decide(agreeing(0.01 + 0.06 * nearness[candidates])))
     for waypoint, decision in list(zip(path, decisions, strict=True))[4:]:
         assert decision.accepted and route.distance(waypoint, decision.place) <= 1

@@ -88,11 +88,12 @@ class Pipeline:
         if leader is None:
             return
         place = self.rig.hand_over(leader, self.last.place if self.last.accepted else NONE)
-        self.matcher.reset()
+        if place == NONE:
+            self.matcher.reset()
+        else:
+            self.matcher.relocate(place)
         if self.geometry:
             self.geometry.reset()
-        if place != NONE:
-            self.matcher.relocate(place)
 
     def locate_now(
         self,

@@ -7,24 +7,25 @@ before. A few unrecognised frames between two loops are no new stretch, and neve
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import takewhile
 
 import numpy as np
 
 from vpr_ros.common.arrays import Array
 from vpr_ros.common.consensus import Consensus
-from vpr_ros.matching.adaptive.consensus_levels import LOOK_ALIKE_CONSENSUS
+from vpr_ros.matching.adaptive.consensus_levels import IDENTICAL_CONSENSUS, LOOK_ALIKE_CONSENSUS
 from vpr_ros.matching.route import MAX_REVISITS, NONE, Route, with_pairs
 
 MIN_STRETCH = 8  # places. By night, a known route has shorter runs that are not recognised
 MAX_WAIT = 5  # times the least wait, for a place that stays in sight
-WATCHED = 3  # of the places that have waited longest. So many can join with each view
+MAX_JOINING = 3  # with each view, so that the route catches up
+# Where all views look alike, a place has been left once a much later one looks hardly more alike.
+LEVEL_RATIO = 1.2
 # The last waypoints of a route that follows the robot. They always look more like the current view
 # than the others do, and move along with it as a second pass would.
 TRAILING = 8
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Waiting:
     row: int
     view: int  # counted along the drive
@@ -44,12 +45,9 @@ class RouteGrowth:
     def next_view(self, consensus: Callable[[Array], Consensus] | None) -> None:
         """`consensus` is that of the view with some rows."""
         self.views += 1
-        oldest = (self.waiting[index] for index in range(min(WATCHED, len(self.waiting))))
-        due = [place for place in oldest if self.views - place.view >= self.recent]
-        if due and consensus:
-            scores = dict(zip(due, consensus(np.array([p.row for p in due])).score, strict=True))
-            due = list(takewhile(lambda place: self._has_left(place, scores[place]), due))
-        for _ in due:
+        for _ in range(MAX_JOINING):
+            if not (self.waiting and self._has_left_oldest(consensus)):
+                break
             self._join(self.waiting.popleft())
 
     def end_drive(self) -> None:
@@ -82,8 +80,14 @@ class RouteGrowth:
                 self.waiting.pop()
             self.stretch = 0
 
-    def _has_left(self, place: Waiting, consensus: float) -> bool:
-        return consensus < LOOK_ALIKE_CONSENSUS or self.views - place.view >= MAX_WAIT * self.recent
+    def _has_left_oldest(self, consensus: Callable[[Array], Consensus] | None) -> bool:
+        oldest, halfway = self.waiting[0], self.waiting[len(self.waiting) // 2]
+        waited = self.views - oldest.view
+        if waited < self.recent or waited >= MAX_WAIT * self.recent or not consensus:
+            return waited >= self.recent
+        score, halfway_score = consensus(np.array([oldest.row, halfway.row])).score
+        has_levelled_off = halfway_score < LEVEL_RATIO * score and score < IDENTICAL_CONSENSUS[0]
+        return bool(score < LOOK_ALIKE_CONSENSUS or has_levelled_off)
 
     def _join(self, place: Waiting) -> None:
         route, waypoint = self.route, len(self.route)
