@@ -58,3 +58,19 @@ def test_the_track_takes_any_branch(path, speed):
         decisions.append(matcher.decide(agreeing(0.01 + 0.06 * nearness[candidates])))
     for waypoint, decision in list(zip(path, decisions, strict=True))[4:]:
         assert decision.accepted and route.distance(waypoint, decision.place) <= 1
+
+
+@pytest.mark.parametrize("is_cut", [False, True])
+def test_the_place_past_a_cut_is_not_taken_on_trust(is_cut):
+    """The robot drives off the map at 30, where the next place happens to score fairly well."""
+    route, rng = Route.straight(100), np.random.default_rng(0)
+    route.continuity[29] = not is_cut
+    matcher = Adaptive(route, ["t"], MatchSettings())
+    for waypoint in range(10, 31):
+        nearness = np.exp(-0.5 * (np.arange(100) - waypoint) ** 2)
+        scores = rng.standard_normal(100) + 7 * nearness
+        candidates = matcher.propose({"t": scores.astype(np.float32)})
+        consensus = 0.02 + 0.04 * nearness[candidates]
+        consensus[candidates.argmax()] = 0.055 if waypoint == 30 else 0.02
+        decision = matcher.decide(agreeing(consensus))
+    assert (decision.place, decision.accepted) == (30, not is_cut)

@@ -50,7 +50,7 @@ def with_distractors(real: Map, places: int, out: Path) -> Map:
             for blocks in CosineIndex.derive(writer.load(name)):
                 writer.append(name, blocks)
         straight = vars(route.Route.straight(places))
-        rows = {key: straight[key] for key in ("order", "first_row", "leads_on", "revisits")}
+        rows = {key: array for key, array in straight.items() if isinstance(array, np.ndarray)}
         writer.append(route.GROUP, rows | {"spacing": [np.nan]})
         publish_fitted(database, writer, real.size, real.techniques)
     return Map(out)

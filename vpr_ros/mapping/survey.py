@@ -18,6 +18,8 @@ from vpr_ros.matching.route import NONE, Route, middle_places, stored_order
 from vpr_ros.retrieval.index import Index
 
 MIN_PAIRS_FOR_ORDER = 8  # with fewer, a recording is taken to be in order, as most are
+USUAL_QUANTILE = 0.6  # of the z-scores between neighbours, from which their continuity is 1
+MIN_USUAL_Z = 0.1  # among a few places, a neighbour may well score the median
 
 
 def survey(
@@ -34,16 +36,18 @@ def survey(
 
     middle_place = middle_places(order, first_row)
     similarities = compare(indexes, middle_place, np.append(old_leads_on, new.driven), start)
-    leads_on = _leads_on(new.driven, new.recording, similarities.following)
+    leads_on, continuity = _links(new.driven, new.recording, similarities.following)
     spacing = _spacing(new.position, leads_on)
     all_leads_on = np.append(old_leads_on, leads_on)
-    route = Route(places.stop, order, first_row, all_leads_on, np.zeros(0), spacing)
+    unknown = np.zeros(0)  # neither is needed to find the revisits
+    route = Route(places.stop, order, first_row, all_leads_on, unknown, unknown, spacing)
     revisits = revisits_of(database, route, similarities)
 
     rows = {
         "order": order[len(known.get("order", ())) :],
         "first_row": first_row[len(known.get("first_row", ())) :],
         "leads_on": leads_on,
+        "continuity": continuity.astype(np.float32),
         "revisits": revisits.astype(np.int32),
         "spacing": np.array([spacing]),
     }
@@ -57,13 +61,15 @@ def survey(
     return rows | {"revisit_pairs": pairs} if len(pairs) else rows
 
 
-def _leads_on(driven: Array, recording: Array, following: Array) -> Array:
-    """(N,) as `driven`, but for recordings whose images are in no order."""
-    leads_on = driven.copy()
-    for index in np.unique(recording):
+def _links(driven: Array, recording: Array, following: Array) -> tuple[Array, Array]:
+    """`leads_on` and `continuity`. A recording whose images are in no order leads nowhere."""
+    leads_on, continuity = driven.copy(), np.zeros(len(driven))
+    for index in np.unique(recording[driven]):
         pairs = driven & (recording == index)
         leads_on[pairs] = _resemble_each_other(following[pairs])
-    return leads_on
+        usual = max(np.quantile(following[pairs], USUAL_QUANTILE), MIN_USUAL_Z)
+        continuity[pairs] = (following[pairs] / usual).clip(0, 1)
+    return leads_on, continuity
 
 
 def _resemble_each_other(following: Array) -> bool:

@@ -38,6 +38,7 @@ class Manifest(TypedDict):
 FORMAT_1_NAMES = {
     "route/first": "route/first_row",
     "route/joined": "route/leads_on",
+    "route/strength": "route/continuity",
     "route/twins": "route/revisits",
 }
 

@@ -53,6 +53,7 @@ class Route:
     order: Array  # the places that were not removed, recording by recording
     first_row: Array  # (W + 1,) of each waypoint in `order`, then the length of `order`
     leads_on: Array  # (W,) whether a waypoint leads to the next
+    continuity: Array  # (W,) how much it resembles the next: 1 as usual, 0 not at all
     revisits: Array  # (W, MAX_REVISITS) waypoints of other passes by the same location, or NONE
     spacing: float  # the usual metres between waypoints, or NaN
 
@@ -66,6 +67,7 @@ class Route:
             order=stored_order(stored),
             first_row=np.asarray(stored["first_row"]),
             leads_on=np.asarray(stored["leads_on"]),
+            continuity=np.asarray(stored["continuity"]),
             revisits=with_pairs(stored["revisits"], stored.get("revisit_pairs", np.zeros((0, 2)))),
             spacing=float(np.median(spacings)) if len(spacings) else np.nan,
         )
@@ -75,7 +77,8 @@ class Route:
         """One recording with no stops and no poses."""
         leads_on = np.arange(places) < places - 1
         revisits = np.full((places, MAX_REVISITS), NONE, np.int32)
-        return Route(places, np.arange(places), np.arange(places + 1), leads_on, revisits, np.nan)
+        order, first_row = np.arange(places), np.arange(places + 1)
+        return Route(places, order, first_row, leads_on, leads_on * 1.0, revisits, np.nan)
 
     def __len__(self) -> int:
         return len(self.leads_on)

@@ -21,6 +21,10 @@ MIN_SHARE_OF_MEAN = 0.55  # of the track's mean evidence
 MIN_POSTERIOR = 0.8  # the filter is too sure of itself, so its doubt counts
 MAX_STALL = 2.5  # poor new views at one place. With more, the robot has driven off the map
 
+# Two consecutive waypoints with less continuity share no view. A match that has just passed from
+# one to the other must lead its rivals by itself.
+CUT_CONTINUITY, MIN_LEAD_PAST_A_CUT = 0.15, 0.3
+
 # Limits on the fields of `Confidence`.
 MIN_RIGHT = 0.5
 MIN_STILL_ON_TRACK = 0.96  # by itself, since a strong track is no help just after a jump
@@ -71,7 +75,8 @@ class Acceptance:
             and confidence.right >= MIN_RIGHT
         )
         # One frame can end a track, but it takes two to put the robot somewhere else.
-        if is_confident and _is_confirmed(assessment) and not view.has_jumped:
+        is_confirmed = _is_confirmed(assessment) and not self._may_be_past_a_cut(view, assessment)
+        if is_confident and is_confirmed and not view.has_jumped:
             self.accepted.appendleft(current)
             return Verdict(True, confidence)
         alike = (each for each in self.accepted if _is_same_view(current, each))
@@ -89,6 +94,16 @@ class Acceptance:
         if view.has_stopped and (is_boot or was_accepted):
             return MIN_SAFE_WHEN_PARKED
         return MIN_SAFE["reranked"] if self.accepted else MIN_SAFE_AT_FIRST
+
+    def _may_be_past_a_cut(self, view: View, assessment: Assessment) -> bool:
+        """Where a recording was paused or cut, its next place need not be the robot's next."""
+        frame = assessment.history.current
+        is_clear = frame.lead >= MIN_LEAD_PAST_A_CUT or frame.consensus >= HIGH_CONSENSUS
+        if is_clear or not self.accepted:
+            return False
+        first, last = sorted((view.waypoint, self.accepted[0].view.waypoint))
+        is_one_step = last - first == 1 and self.route.leads_on[first]
+        return bool(is_one_step and self.route.continuity[first] < CUT_CONTINUITY)
 
     def _is_near(self, view: View, earlier: JudgedView, radius: int) -> bool:
         return self.route.distance(view.waypoint, earlier.view.waypoint) <= radius
