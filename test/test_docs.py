@@ -29,7 +29,7 @@ def test_the_examples_of_the_library_page_run(street_map, dusk, tmp_path, monkey
     monkeypatch.chdir(tmp_path)
     examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "library.md").read_text(), re.S)
     exec("\n".join(examples), {})
-    assert capsys.readouterr().out.startswith("10 ") and len(examples) == 4
+    assert capsys.readouterr().out.startswith("10 ") and len(examples) == 5
 
 
 def test_rviz_shows_topics_of_the_reference():
