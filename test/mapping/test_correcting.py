@@ -84,3 +84,17 @@ def test_a_file_that_fits_two_recordings_needs_the_choice(own_map, street, heade
 def test_a_file_of_another_map_changes_nothing(own_map, header, cause, tmp_path):
     file = table(tmp_path / "p.csv", f"{header},x,y", [[500, 1, 2]])
     assert cause in refusal("map", "poses", own_map, file) and Map(own_map).revision == 1
+
+
+def test_a_list_can_be_edited_and_read_back(own_map, tmp_path):
+    listed = vpr("map", "list", own_map)
+    (file := tmp_path / "list.csv").write_text(listed.replace(",map,6.0,0.0,", ",map,6.0,2.5,"))
+    assert "1 places have a new pose" in vpr("map", "poses", own_map, file)
+    assert positions(own_map)[4].tolist() == [6, 2.5]
+    file.write_text(listed.replace("4,0,4.jpg", "4,0,5.jpg"))
+    assert "place 4 is not 5.jpg" in refusal("map", "poses", own_map, file)
+
+
+def test_a_few_fixes_do_not_erase_the_other_poses(own_map, tmp_path):
+    file = table(tmp_path / "p.csv", "file,lat,lon", [["0.jpg", 50, 8], ["1.jpg", 50.0001, 8]])
+    assert "cannot keep theirs" in refusal("map", "poses", own_map, file, "--others", "keep")

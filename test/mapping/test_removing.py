@@ -40,7 +40,9 @@ def test_pictures_descriptors_and_labels_are_gone_from_the_disk(street_map, rele
     assert len(secrets) > 50 and np.mean([secret in stored for secret in secrets]) > 0.9
     size = before.bytes()
 
-    assert "erased 3 places (0,2-3)" in vpr("map", "remove", path, "--places", "0, 2 - 3")
+    assert "erased 3 places (0,2-3)" in vpr(
+        "map", "remove", path, "--places", "0", "--places", "2 - 3"
+    )
     after, everything = Map(path), on_disk(path)
     assert not any(secret in everything for secret in secrets) and after.bytes() < size
     assert (after.id, len(after)) == (before.id, len(before))

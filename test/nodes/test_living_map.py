@@ -132,7 +132,7 @@ def test_a_running_graph_takes_labels_follows_edits_and_maps_what_is_new(
         (file := tmp_path / "gps.csv").write_text("place,lat,lon\n" + "".join(rows))
         vpr("map", "poses", map, file)
         await_revision(3)
-        assert drive(range(5))[-1].frame_id == "enu"
+        assert drive(range(5))[-1].frame_id == "gps_enu"
         robot.wait(lambda: fixes and math.isclose(fixes[-1].latitude, 50.00004, abs_tol=5e-6))
 
         vpr("map", "remove", map, "--places", "10-14")

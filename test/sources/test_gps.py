@@ -61,7 +61,7 @@ def test_a_bags_fixes_become_poses_and_a_match_gives_a_fix(street, tmp_path):
         assert Pose.of(map.place(place).pose).travel(expected) < 0.001
     localizer = Localizer(map)
     match = [localizer.localize(street.view(STEP * place)) for place in range(4, 11)][-1]
-    assert match.estimate.frame_id == "enu"
+    assert match.estimate.frame_id == "gps_enu"
     assert metres_between(match.fix, north_of_start(15)) < 0.5 < match.fix.sigma
 
 
@@ -143,3 +143,15 @@ def test_fixes_are_interpolated_across_the_date_line_but_not_across_an_outage():
         )
     assert fixes.at(SECOND * 7 // 4).longitude == -179.5
     assert fixes.at(3 * SECOND).longitude == -179 and fixes.at(5 * SECOND) is None
+
+
+def test_rows_of_a_logger_that_has_no_fix_give_no_pose(day, tmp_path):
+    (file := tmp_path / "gps.csv").write_text(
+        "file,lat,lon,alt\n0.jpg,0,0,0\n1.jpg,50,8,100\n2.jpg,,,\n3.jpg,50.0001,8,\n4.jpg,50,8,101\n"
+    )
+    images, out = linked(image_files(day)[:5], tmp_path / "images"), tmp_path / "map"
+    assert "50.0000000°" in vpr(
+        "map", "build", images, "--poses", file, "--out", out, "--preset", "light"
+    )
+    norths = [place.pose and round(place.pose[1], 1) for place in Map(out).places()]
+    assert norths == [None, 0, None, 11.1, 0]

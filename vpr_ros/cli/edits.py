@@ -101,7 +101,8 @@ def remove(path: Path, places: str, recording: int | None, dry_run: bool, yes: b
     chosen = removable(map, (place.id for place in chosen_places(map, places, recording)))
     labels = sorted({map.place(place).label for place in chosen} - {""})
     what = f"{len(chosen)} places ({as_ranges(chosen) or 'they are gone already'})"
-    what += f" with the labels {', '.join(labels)}" * bool(labels)
+    if labels:
+        what += f" with the labels {', '.join(labels)}"
     if dry_run:
         click.echo(f"would erase {what}")
         return

@@ -17,9 +17,27 @@ MAX_SHOWN_RANGES = 10
 
 
 def selecting_places(command: F) -> F:
-    places = click.option("--places", default="", help="Such as 20-49,60; both ends count.")
-    recording = click.option("--recording", type=int, help="As `vpr map info` numbers them.")
+    places = click.option(
+        "--places",
+        multiple=True,
+        callback=lambda _, __, values: ",".join(values),
+        help="Such as 20-49,60; both ends count.",
+    )
+    recording = click.option(
+        "--recording",
+        type=int,
+        multiple=True,
+        callback=_only_one,
+        help="As `vpr map info` numbers them.",
+    )
     return places(recording(command))
+
+
+def _only_one(_: click.Context, __: click.Parameter, values: tuple[int, ...]) -> int | None:
+    """Or all but the last would be ignored, and their pictures stay."""
+    if len(values) > 1:
+        raise VprError("give one --recording at a time")
+    return values[0] if values else None
 
 
 def chosen_places(map: Map, ranges: str, recording: int | None) -> list[Place]:

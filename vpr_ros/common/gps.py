@@ -9,7 +9,7 @@ import numpy as np
 from vpr_ros.common.arrays import Array
 from vpr_ros.common.geometry import Pose, rotations
 
-ENU = "enu"  # the frame of poses from fixes: x east, y north and z up, from the map's origin
+ENU = "gps_enu"  # the frame of poses from fixes: x east, y north and z up, from a map's origin
 USUAL_SIGMA = 5.0  # metres, of a receiver that does not state its error
 HEIGHT_FACTOR = 2  # a receiver's error in altitude, over that along the ground
 
@@ -28,6 +28,10 @@ class Fix(NamedTuple):
     def variances(self) -> Array:
         """East, north and up."""
         return np.square(self.sigma * np.array([1.0, 1.0, HEIGHT_FACTOR]))
+
+    def is_void(self) -> bool:
+        """Receivers without a fix often say zero for both."""
+        return not (self.latitude or self.longitude)
 
     def is_on_earth(self) -> bool:
         return abs(self.latitude) <= 90 and abs(self.longitude) <= 180
@@ -68,5 +72,6 @@ def _course(positions: Array, index: int, fix: Fix) -> float:
     after, before = (index + reach).clip(max=len(positions) - 1), (index - reach).clip(0)
     east, north, _ = (positions[after] - positions[before]).T
     lengths = np.hypot(east, north)
-    shortest = lengths.clip(max=max(COURSE_SIGMAS * fix.sigma, MIN_COURSE_METRES)).argmax()
-    return math.atan2(north[shortest], east[shortest])
+    is_enough = lengths >= max(COURSE_SIGMAS * fix.sigma, MIN_COURSE_METRES)
+    chosen = is_enough.argmax() if is_enough.any() else lengths.argmax()
+    return math.atan2(north[chosen], east[chosen])

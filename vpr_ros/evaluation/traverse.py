@@ -18,7 +18,6 @@ from vpr_ros.common.progress import progress
 from vpr_ros.localizer import Localizer
 from vpr_ros.localizer.geometry_stage import BLIND, Sight
 from vpr_ros.localizer.localizer import Scored
-from vpr_ros.maps.database import ORIGIN
 from vpr_ros.maps.map import Map
 from vpr_ros.matching.route import Route
 from vpr_ros.sources.frames import Source
@@ -70,7 +69,7 @@ def observe(localizer: Localizer, source: Source) -> Traverse:
             fixes[len(queries)] = frame.fix
         queries.append(Query(frame.name, scored, motion, frame.pose, *pictures))
     seconds, map = (time.perf_counter() - start) / max(len(queries), 1), localizer.map
-    if fixes and map.database.get(ORIGIN):
+    if fixes and map.projection:
         for index, pose in zip(fixes, map.projection.poses([*fixes.values()]), strict=True):
             queries[index].pose = pose
     return Traverse(queries, localizer.techniques, Route.of(map), map, localizer.local, seconds)

@@ -21,7 +21,7 @@ def with_fix(map: Map, match: Match, is_ordered: bool) -> Match:
     place = map.place(match.place)
     if not (place.fix and match.estimate):
         return replace(match, fix=place.fix)
-    if place.frame_id != ENU:
+    if place.frame_id != ENU or not map.projection:
         return replace(match, fix=_near(place, place.fix, match.estimate))
     covariance = match.estimate.covariance + _covariance(place.fix, is_ordered)
     fix = map.projection.fix(match.estimate.pose.position)

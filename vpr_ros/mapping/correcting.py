@@ -1,9 +1,9 @@
 """Give a map corrected poses, as after a SLAM run has closed its loops."""
 
-from collections.abc import Callable, Sequence
-from itertools import combinations
+import math
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -12,15 +12,20 @@ from vpr_ros.common.geometry import Pose, is_odometry_frame
 from vpr_ros.common.gps import ENU
 from vpr_ros.mapping.editing import editing, places_of
 from vpr_ros.mapping.georeferencing import pose_by_fixes
+from vpr_ros.mapping.pairing import Poses, is_trajectory, paired
 from vpr_ros.maps.database import Database, Place
 from vpr_ros.maps.map import Map
 from vpr_ros.maps.writing import set_fix, set_frame, set_pose
 from vpr_ros.sources.pose_table import PoseTable, read_pose_table
-from vpr_ros.sources.poses import name_key, poses_by_key, trajectory_of
 
-Poses = dict[int, Pose]  # by place
 # For the places that a file leaves out: they keep their poses, or follow the corrections around.
 Others = Literal["keep", "follow"]
+
+
+class Correction(NamedTuple):
+    places: list[Place]  # of the drives that it touches. A drive has a recording for each camera
+    poses: Poses
+    is_whole: bool  # none of `places` keeps an old pose
 
 
 def correct_poses(
@@ -32,91 +37,44 @@ def correct_poses(
 ) -> Map:
     """Recordings of which `file` has no place stay as they are. So do all descriptors."""
     table = read_pose_table(Path(file).expanduser())
-    _corrected(places_of(Map(path).database, recording), table, others)  # or a mistake migrates it
-    with editing(path) as edit:
-        places = places_of(edit.database, recording)
-        poses, is_whole = _corrected(places, table, others)
-        changed = {place.recording for place in places if place.id in poses}
-        places = [place for place in places if place.recording in changed]
+
+    def plan(database: Database) -> Correction:
+        correction = _correction(places_of(database, recording), table, others)
         if table.projection:
-            _store_fixes(edit.database, places, poses, table)
+            _check_fixes(correction, frame_id)
+        return correction
+
+    plan(Map(path).database)  # a mistake must not migrate the map
+    with editing(path) as edit:
+        if table.projection:
+            _store_fixes(edit.database, plan(edit.database), table)
         else:
-            _store_poses(edit.database, places, poses, is_whole, frame_id)
+            _store_poses(edit.database, plan(edit.database), table, frame_id)
         edit.renew_route()
         edit.renew_points()
     return Map(path)
 
 
-def _corrected(places: list[Place], table: PoseTable, others: Others | None) -> tuple[Poses, bool]:
-    """The new poses, and whether they replace all those of their recordings."""
-    poses, is_trajectory = _paired(places, table)
+def _correction(places: list[Place], table: PoseTable, others: Others | None) -> Correction:
+    poses = paired(places, table)
+    rigs = {place.rig for place in places if place.id in poses}
+    places = [place for place in places if place.rig in rigs]
     if not table.has_orientation:
         for place in places:
             if place.pose and place.id in poses:
                 poses[place.id] = Pose(poses[place.id].position, Pose.of(place.pose).rotation)
-    changed = {place.rig for place in places if place.id in poses}
-    left_out = [p for p in places if p.rig in changed and p.pose and p.id not in poses]
+
+    left_out = [place for place in places if place.pose and place.id not in poses]
     if not left_out or others == "keep":
-        return poses, not left_out
-    if not (others or is_trajectory):
+        return Correction(places, poses, is_whole=not left_out)
+    if not (others or is_trajectory(places, table)):
         raise VprError(
-            f"{table.file} has no pose for {len(left_out)} places, such as {left_out[0].id} "
+            f"{table.file} has no pose for {len(left_out)} of the places, such as {left_out[0].id} "
             f"({left_out[0].name}); give --others keep or --others follow"
         )
-    for rig in changed:
-        poses |= _followed([place for place in places if place.rig == rig and place.pose], poses)
-    return poses, True
-
-
-def _paired(places: list[Place], table: PoseTable) -> tuple[Poses, bool]:
-    """The poses that the file has, and whether they are from a trajectory over time."""
-    if "place" in table.columns:
-        return _by_key(places, table, "place", lambda place: str(place.id)), False
-    if "name" in table.columns:
-        return _by_key(places, table, "name", lambda place: name_key(place.name)), False
-    if "time" in table.columns and any(place.stamp is not None for place in places):
-        return _by_time(places, table), True
-    if len(table.poses) != len(places):
-        raise VprError(
-            f"{table.file} has {len(table.poses)} poses for {len(places)} places, and no names, "
-            "times or place numbers pair them; if it is of one recording, give --recording"
-        )
-    return {place.id: pose for place, pose in zip(places, table.poses, strict=True)}, False
-
-
-def _by_key(
-    places: list[Place], table: PoseTable, column: str, key: Callable[[Place], str]
-) -> Poses:
-    known, owners = poses_by_key(table, column), dict[str, Place]()
-    for place in places:
-        if key(place) in known and (owner := owners.setdefault(key(place), place)) is not place:
-            raise _ambiguous(table, f"have a {place.name}", owner, place)
-    if not owners:
-        raise VprError(f"the column '{column}' of {table.file} names none of the map's places")
-    return {place.id: known[name] for name, place in owners.items()}
-
-
-def _by_time(places: list[Place], table: PoseTable) -> Poses:
-    trajectory = trajectory_of(table)
-    stamped = ((p.id, trajectory.at(p.stamp)) for p in places if p.stamp is not None)
-    poses = {place: pose for place, pose in stamped if pose}
-    if not poses:
-        raise VprError(f"the times in {table.file} do not overlap those of the map's places")
-    # A simulator's clock starts anew with each recording.
-    spans: dict[int, list[Place]] = {}
-    for place in sorted((p for p in places if p.id in poses), key=lambda p: p.stamp or 0):
-        spans.setdefault(place.rig, []).append(place)
-    for earlier, later in combinations(spans.values(), 2):
-        if (later[0].stamp or 0) <= (earlier[-1].stamp or 0):
-            raise _ambiguous(table, "span its times", earlier[0], later[0])
-    return poses
-
-
-def _ambiguous(table: PoseTable, what: str, first: Place, second: Place) -> VprError:
-    return VprError(
-        f"{table.file}: the recordings {first.recording} and {second.recording} both {what}; "
-        "choose one with --recording"
-    )
+    for rig in rigs:
+        poses |= _followed([place for place in places if place.rig == rig], poses)
+    return Correction(places, poses, is_whole=True)
 
 
 def _followed(places: Sequence[Place], corrected: Poses) -> Poses:
@@ -139,19 +97,35 @@ def _followed(places: Sequence[Place], corrected: Poses) -> Poses:
 
 
 def _store_poses(
-    database: Database, places: list[Place], poses: Poses, is_whole: bool, frame_id: str
+    database: Database, correction: Correction, table: PoseTable, frame_id: str
 ) -> None:
+    places, poses, is_whole = correction
     for place in places:
         if is_whole or place.id in poses:
             set_pose(database, place.id, poses.get(place.id))
+    # A table with the places' numbers has come from the map itself, and so is in its frames.
+    is_of_another_frame = is_whole and "place" not in table.columns
     for recording, old in {place.recording: place.frame_id for place in places}.items():
-        is_superseded = is_whole and (old in ("", ENU) or is_odometry_frame(old))
+        is_superseded = not old or (is_of_another_frame and (old == ENU or is_odometry_frame(old)))
         set_frame(database, recording, frame_id or ("map" if is_superseded else old))
 
 
-def _store_fixes(database: Database, places: list[Place], poses: Poses, table: PoseTable) -> None:
-    for place in places:
+def _check_fixes(correction: Correction, frame_id: str) -> None:
+    if frame_id not in ("", ENU):
+        raise VprError(f"latitudes and longitudes give poses in '{ENU}', not in '{frame_id}'")
+    if not correction.is_whole and any(place.frame_id != ENU for place in correction.places):
+        raise VprError(
+            f"latitudes and longitudes give poses in '{ENU}', so the other places of the "
+            "recording cannot keep theirs; give a fix for each, or --others follow"
+        )
+
+
+def _store_fixes(database: Database, correction: Correction, table: PoseTable) -> None:
+    for place in correction.places:
         set_pose(database, place.id, None)
-        if place.id in poses:
-            set_fix(database, place.id, table.fix(poses[place.id]))
+        if place.id in correction.poses:
+            fix = table.fix(correction.poses[place.id])
+            if place.fix and math.isnan(fix.altitude):
+                fix = fix._replace(altitude=place.fix.altitude)
+            set_fix(database, place.id, fix)
     pose_by_fixes(database)

@@ -47,7 +47,9 @@ class Edit:
         for name, built in self.before.techniques.items():
             kind = index_type(registry.technique_type(name, built["settings"]))
             indexes.append(kind(self.writer.load(name), device))
-        rows = survey(self.database, indexes, self.before.mask, {}, range(len(self.before)))
+        old, places = route.Route.of(self.before), self.before.places()
+        in_order = {places[place].recording for place in old.middle_place[old.leads_on]}
+        rows = survey(self.database, indexes, self.before.mask, {}, range(len(places)), in_order)
         self.start_anew(route.GROUP)
         self.writer.append(route.GROUP, rows)
 

@@ -32,6 +32,8 @@ def export_places(map: Map, places: list[Place], out: Path) -> None:
     """A folder for each recording, from which `vpr map build` can make a map again."""
     if out.exists():
         raise VprError(f"{out} exists already; choose another name")
+    if not places:
+        raise VprError("those places were removed, so there is nothing to export")
     with atomically(out) as folder:
         folder.mkdir()
         with open_csv(folder / "places.csv") as stream:

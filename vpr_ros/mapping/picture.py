@@ -3,7 +3,6 @@
 from itertools import groupby
 from pathlib import Path
 
-from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle
@@ -15,6 +14,7 @@ from vpr_ros.mapping.layout import driven_edges, layout, revisit_edges
 from vpr_ros.maps.map import Map
 from vpr_ros.matching.route import Route
 
+FORMATS = ("png", "svg", "pdf", "jpg", "jpeg")
 MAX_EDGES = 20_000  # of each kind. More would not show
 NUMBERED_PLACES = 25
 MAX_LEGEND = 10  # recordings. Colours repeat beyond that
@@ -23,9 +23,8 @@ MAX_TEXT = 40  # characters of a label
 
 def draw_map(map: Map, file: Path) -> None:
     """The file's suffix gives its format."""
-    formats = FigureCanvasBase.get_supported_filetypes()
-    if (suffix := file.suffix.lower().lstrip(".")) not in formats:
-        raise unknown("picture format", suffix, formats)
+    if (suffix := file.suffix.lower().lstrip(".")) not in FORMATS:
+        raise unknown("picture format", suffix, FORMATS)
     (frame_id, places, points), route = layout(map), Route.of(map)
     points = points[:, :2]
     figure = Figure(figsize=(10, 8), layout="constrained")

@@ -43,22 +43,24 @@ def remove_places(path: str | Path, places: Iterable[int]) -> Map:
             edit.writer.append(points.GROUP, rows)
         edit.renew_route()
         # This comes last, as readers have to wait once many pages have changed.
-        edit.database.execute("DELETE FROM images WHERE place IN (SELECT id FROM gone)")
+        edit.database.execute(
+            "DELETE FROM images WHERE place IN (SELECT id FROM places WHERE removed)"
+        )
     # Pages that were freed earlier may hold copies, and the file should shrink.
     edit.database.execute("VACUUM")
     return Map(path)
 
 
 def _forget(database: Database, places: list[int]) -> None:
-    """All that the database knows of them, but for their images. They go into the table `gone`."""
-    database.execute("CREATE TEMP TABLE gone (id INTEGER PRIMARY KEY)")
+    """All that the database knows of them, but for their images."""
     for place in places:
-        database.execute("INSERT INTO gone VALUES (?)", place)
-    database.execute(
-        "UPDATE places SET removed = 1, name = '', label = '', "
-        "stamp = NULL, pose = NULL, fix = NULL, radius = NULL WHERE id IN gone"
-    )
-    database.execute("DELETE FROM edges WHERE source IN gone OR target IN gone")
+        database.execute(
+            "UPDATE places SET removed = 1, name = '', label = '', "
+            "stamp = NULL, pose = NULL, fix = NULL, radius = NULL WHERE id = ?",
+            place,
+        )
+    removed = "(SELECT id FROM places WHERE removed)"
+    database.execute(f"DELETE FROM edges WHERE source IN {removed} OR target IN {removed}")
     database.execute(
         "UPDATE recordings SET name = '' "
         "WHERE id NOT IN (SELECT recording FROM places WHERE NOT removed)"

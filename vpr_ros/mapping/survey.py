@@ -3,7 +3,7 @@
 N is the number of new waypoints, which come after those that are known.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -23,9 +23,17 @@ MIN_USUAL_Z = 0.1  # among a few places, a neighbour may well score the median
 
 
 def survey(
-    database: Database, indexes: Sequence[Index], mask: Mask | None, known: Arrays, places: range
+    database: Database,
+    indexes: Sequence[Index],
+    mask: Mask | None,
+    known: Arrays,
+    places: range,
+    in_order: Collection[int] = (),
 ) -> Arrays:
-    """For `places`, the rows to append to the `known` arrays of the route. See `Route.of`."""
+    """For `places`, the rows to append to the `known` arrays of the route. See `Route.of`.
+
+    The recordings `in_order` are known to be so.
+    """
     new = waypoints_of(database, mask, places)
     old_order = stored_order(known) if known else np.zeros(0, int)
     old_leads_on = np.asarray(known.get("leads_on", np.zeros(0, bool)))
@@ -36,7 +44,7 @@ def survey(
 
     middle_place = middle_places(order, first_row)
     similarities = compare(indexes, middle_place, np.append(old_leads_on, new.driven), start)
-    leads_on, continuity = _links(new.driven, new.recording, similarities.following)
+    leads_on, continuity = _links(new.driven, new.recording, similarities.following, in_order)
     spacing = _spacing(new.position, leads_on)
     all_leads_on = np.append(old_leads_on, leads_on)
     unknown = np.zeros(0)  # neither is needed to find the revisits
@@ -61,12 +69,14 @@ def survey(
     return rows | {"revisit_pairs": pairs} if len(pairs) else rows
 
 
-def _links(driven: Array, recording: Array, following: Array) -> tuple[Array, Array]:
+def _links(
+    driven: Array, recording: Array, following: Array, in_order: Collection[int]
+) -> tuple[Array, Array]:
     """`leads_on` and `continuity`. A recording whose images are in no order leads nowhere."""
     leads_on, continuity = driven.copy(), np.zeros(len(driven))
     for index in np.unique(recording[driven]):
         pairs = driven & (recording == index)
-        leads_on[pairs] = _resemble_each_other(following[pairs])
+        leads_on[pairs] = index in in_order or _resemble_each_other(following[pairs])
         usual = max(np.quantile(following[pairs], USUAL_QUANTILE), MIN_USUAL_Z)
         continuity[pairs] = (following[pairs] / usual).clip(0, 1)
     return leads_on, continuity

@@ -193,7 +193,8 @@ class Database:
 
     def last_camera(self, recording: int) -> int:
         """The row of the camera of the recording's last place."""
-        ((last,),) = self.execute("SELECT max(id) FROM places WHERE recording = ?", recording)
+        query = f"SELECT max(id) FROM places WHERE recording = ? AND {self._is_kept}"
+        ((last,),) = self.execute(query, recording)
         return self.place(last).camera
 
     def known_cameras(self) -> dict[int, Camera]:

@@ -63,9 +63,10 @@ class Map:
         return stored_mask.from_arrays(self.arrays(stored_mask.GROUP))
 
     @cached_property
-    def projection(self) -> Projection:
-        """Between fixes and the frame ENU, for a map that has poses in it."""
-        return Projection(Fix(*self.database.get(ORIGIN)))
+    def projection(self) -> Projection | None:
+        """Between fixes and the frame ENU, if the map has poses from fixes."""
+        origin = self.database.get(ORIGIN)
+        return Projection(Fix(*origin)) if origin else None
 
     def prepare(self, image: Array) -> Array:
         """From a camera's BGR image to the one that techniques describe."""
@@ -109,7 +110,7 @@ class Map:
 
         If that looks another way than the map's first camera, the robot has rather turned round.
         """
-        first = self.database.camera(self.place(0).camera)
+        first = self._first_camera
         if matched.mounting == first.mounting:
             return matched
         cosine = matched.in_base.matrix[:, 2] @ first.in_base.matrix[:, 2]
@@ -118,6 +119,10 @@ class Map:
     def image(self, index: int) -> Array:
         """8-bit BGR, (H, W, 3)."""
         return self.database.pixels(index)
+
+    @cached_property
+    def _first_camera(self) -> Camera:
+        return self.camera(self.database.kept_places()[0])
 
     def _open_current_revision(self) -> tuple[Manifest, dict[str, Arrays]]:
         """All arrays are mapped now, so they outlive their deletion by `vpr map update`."""

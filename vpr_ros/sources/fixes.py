@@ -87,8 +87,7 @@ def _from_tags(tags: dict[int, Any]) -> Fix:
 
 
 def _is_real(fix: Fix) -> bool:
-    """Receivers without a fix often say zero for both."""
-    return fix.is_on_earth() and bool(fix.latitude or fix.longitude)
+    return fix.is_on_earth() and not fix.is_void()
 
 
 def _between(before: Fix, after: Fix, share: float) -> Fix:

@@ -49,7 +49,7 @@ class PoseTable:
     file: Path
     rows: list[Row]
     columns: Columns
-    poses: list[Pose]  # one for each row
+    poses: list[Pose | None]  # one for each row. A row may say that there is none
     projection: Projection | None  # that has made metres of latitudes and longitudes
 
     @property
@@ -71,10 +71,14 @@ class PoseTable:
 def read_pose_table(file: Path) -> PoseTable:
     table = read_table(file)
     columns = _columns(table, file)
-    projection = None
-    if "latitude" in columns:
-        projection = Projection(_fix(table.rows[0], columns))
-    poses = [_pose(row, columns, projection) for row in table.rows]
+    posed = [row for row in table.rows if _has_position(row, columns)]
+    if not posed:
+        raise VprError(f"{file} has no row with a position")
+    projection = Projection(_fix(posed[0], columns)) if "latitude" in columns else None
+    poses = [
+        _pose(row, columns, projection) if _has_position(row, columns) else None
+        for row in table.rows
+    ]
     return PoseTable(file, table.rows, columns, poses, projection)
 
 
@@ -85,6 +89,8 @@ def _columns(table: Table, file: Path) -> Columns:
         name = MEANINGS.get(re.sub(r"[\[(].*|[\W_]", "", title))
         if name == "yaw" and re.search("deg|°", title):
             name = "degrees"
+        if name in GEODETIC and index >= len(first.cells):  # as `vpr map list` without GPS
+            continue
         if name and index >= len(first.cells):
             raise VprError(f"{first.where}: no value in the column '{title}'")
         if name:
@@ -108,6 +114,13 @@ def _columns(table: Table, file: Path) -> Columns:
     return {name: index for index, name in enumerate(layout.split())}
 
 
+def _has_position(row: Row, columns: Columns) -> bool:
+    names = columns.keys() & {"x", "y", "latitude", "longitude", "matrix"}
+    if not any(row.cells[columns[name]] for name in names):
+        return False
+    return "latitude" not in columns or not _fix(row, columns).is_void()
+
+
 def _unit(table: Table, start: int) -> bool:
     """Whether four columns could hold quaternions."""
     lengths = (math.hypot(*map(row.number, range(start, start + 4))) for row in table.rows[:100])
@@ -123,7 +136,7 @@ def _pose(row: Row, columns: Columns, projection: Projection | None) -> Pose:
     value = {
         name: row.number(i)
         for name, i in columns.items()
-        if name not in ("name", "time", "place", "inverse")
+        if name not in ("name", "time", "place", "inverse", *GEODETIC)
     }
     if projection:
         position = projection.position(_fix(row, columns)).tolist()
@@ -142,7 +155,8 @@ def _pose(row: Row, columns: Columns, projection: Projection | None) -> Pose:
 
 
 def _fix(row: Row, columns: Columns) -> Fix:
-    altitude = row.number(columns["altitude"]) if "altitude" in columns else math.nan
+    has_altitude = "altitude" in columns and row.cells[columns["altitude"]]
+    altitude = row.number(columns["altitude"]) if has_altitude else math.nan
     fix = Fix(row.number(columns["latitude"]), row.number(columns["longitude"]), altitude)
     if not fix.is_on_earth():
         raise VprError(f"{row.where}: a latitude is within ±90°, and a longitude within ±180°")

@@ -40,12 +40,13 @@ def name_key(name: str) -> str:
     return path.stem if path.suffix in SUFFIXES else path.name
 
 
-def poses_by_key(table: PoseTable, column: str) -> dict[str, Pose]:
+def poses_by_key(table: PoseTable, column: str) -> dict[str, Pose | None]:
     """By the `name_key` of each cell of a column."""
-    known: dict[str, Pose] = {}
+    known: dict[str, Pose | None] = {}
     for row, pose in zip(table.rows, table.poses, strict=True):
         cell = row.cells[table.columns[column]]
-        if known.setdefault(name_key(cell), pose).values() != pose.values():
+        first = known.setdefault(name_key(cell), pose)
+        if (first and first.values()) != (pose and pose.values()):
             raise VprError(f"{row.where}: a second pose for {cell}")
     return known
 
@@ -54,7 +55,8 @@ def trajectory_of(table: PoseTable) -> Trajectory:
     """It is empty if the table has no times."""
     trajectory = Trajectory()
     for stamp, pose in zip(table.stamps(), table.poses, strict=False):
-        trajectory.add(stamp, pose.values())
+        if pose:
+            trajectory.add(stamp, pose.values())
     return trajectory
 
 

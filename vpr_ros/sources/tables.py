@@ -20,6 +20,7 @@ NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 class Row:
     where: str  # file and line
     cells: list[str]
+    blanks: int = 0  # empty cells at its end, which are not among `cells`
 
     def text(self, column: int) -> str:
         """A cell that holds a number, with a decimal point."""
@@ -27,6 +28,9 @@ class Row:
         if not is_number(cell):
             raise VprError(f"{self.where}: '{cell}' in column {column + 1} is not a number")
         return cell.replace(",", ".")
+
+    def padded(self, width: int) -> "Row":
+        return Row(self.where, self.cells + [""] * (width - len(self.cells)))
 
     def number(self, column: int) -> float:
         return float(self.text(column))
@@ -49,20 +53,21 @@ def read_table(file: Path, ragged: bool = False) -> Table:
     if not content:
         raise VprError(f"{file} is empty")
     delimiter = _delimiter(content[len(content) // 2 :][:50])
-    rows = [Row(f"{file}, line {n}", _split(line, delimiter)) for n, line in lines]
+    rows = [_row(f"{file}, line {n}", line, delimiter) for n, line in lines]
     data = [row for row in rows if not row.cells[0].startswith("#")]
     typical = data[len(data) // 2] if len(data) > 4 else data[-1]
     start = next((i for i, row in enumerate(data) if _is_data(row, typical, ragged)), None)
     if start is None:
         raise VprError(f"{typical.where}: expected a row of data")
-    data = data[start:]
-    width = len(data[0].cells if ragged else typical.cells)
+    first, data = data[start], data[start:]
+    width = len(first.cells if ragged else typical.cells)
+    longest = max(len(row.cells) for row in data)
+    if not ragged and all(len(row.cells) + row.blanks >= longest for row in data):
+        data, width = [row.padded(longest) for row in data], longest
     for row in data:
         if len(row.cells) != width and not ragged:
             raise VprError(f"{row.where}: {len(row.cells)} values, where other rows have {width}")
-    above = [
-        " \n".join(row.cells).lstrip("# \n").split(" \n") for row in rows[: rows.index(data[0])]
-    ]
+    above = [" \n".join(row.cells).lstrip("# \n").split(" \n") for row in rows[: rows.index(first)]]
     header = next((cells for cells in reversed(above) if len(cells) >= width), [])
     return Table([cell.lower() for cell in header], data)
 
@@ -84,7 +89,7 @@ def _delimiter(lines: list[str]) -> str:
     return next(common, " ")
 
 
-def _split(line: str, delimiter: str) -> list[str]:
+def _row(where: str, line: str, delimiter: str) -> Row:
     if delimiter == " ":
         line = line.replace("\t", " ")
     try:
@@ -94,7 +99,7 @@ def _split(line: str, delimiter: str) -> list[str]:
     cells = [cell.strip() for cell in fields]
     while len(cells) > 1 and not cells[-1]:
         cells.pop()
-    return cells
+    return Row(where, cells, blanks=len(fields) - len(cells))
 
 
 def _is_data(row: Row, typical: Row, ragged: bool) -> bool:

@@ -33,7 +33,7 @@ MIN_SAFE_AT_FIRST = 0.97  # the first match sets the `Conditions`, so a wrong on
 MIN_SAFE_WHEN_PARKED = 0.85  # with re-ranking, at a boot or just after an accepted match
 MIN_SAFE_TO_HOLD = 0.7  # without re-ranking, of a view that was accepted before
 
-# No wrong match in the fit has such `clear_evidence`. It makes up for the lack of re-ranking.
+# No wrong match in the fit has such `clear_evidence`.
 DECISIVE_EVIDENCE = 1.2
 MAX_BOOT_VIEWS = 0.5  # a track with fewer has not been driven on
 
@@ -88,6 +88,7 @@ class Acceptance:
     def _min_safe(self, view: View, assessment: Assessment) -> float:
         if assessment.mode == "plain":
             is_decisive = assessment.features.track.clear_evidence > DECISIVE_EVIDENCE
+            # Such evidence makes up for the lack of re-ranking.
             return MIN_SAFE["reranked" if is_decisive else "plain"]
         is_boot = assessment.history.views < MAX_BOOT_VIEWS
         was_accepted = bool(self.accepted) and self._is_near(view, self.accepted[0], SAFE_RADIUS)
