@@ -98,3 +98,4 @@ def test_a_known_stretch_that_looks_different_is_added(street_map, street, tmp_p
         vpr("map", "extend", path, tmp_path / "bag", "--only-new")
         added = [place.pose[0] for place in Map(path).places()[PLACES:]]
         assert added == pytest.approx(positions[10:22])
+    assert Map(path).database.loops(range(99)) == [(PLACES, 9), (PLACES + 11, 22)]

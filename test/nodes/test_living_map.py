@@ -96,7 +96,8 @@ def test_a_bag_of_two_cameras_is_replayed_in_step(rig_map, tmp_path):
     back = two_cameras.drive(STEP * np.arange(9, 4, -1) + 0.3, returning=True, calibrated=True)
     write_bag(back, tmp_path / "bag")
     replay = {"bag": str(tmp_path / "bag"), "image_topic": "/image,/camera_1/image"}
-    with localizing(rig_map, lossless=True, **replay) as robot:
+    map = shutil.copytree(rig_map, tmp_path / "map")
+    with localizing(map, lossless=True, mapping=True, **replay) as robot:
         for frame in back.frames:
             match = robot.next_match()
             assert match.metric and Pose.of(pose_values(match.pose.pose)).travel(frame.pose) < 0.05

@@ -1,5 +1,7 @@
 """The pose of the robot's base with its covariance: from geometry, or else coarse."""
 
+import logging
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -69,6 +71,8 @@ def coarse_estimate(
     mapped = map.database.camera(place.camera)
     if not (mapped.mounting or mapped.calibration):
         if not first:
+            if camera.in_base.matrix[0, 2] < 0:
+                _warn_of_rear_camera()
             return Estimate(place.frame_id, pose, covariance)
         mapped = first
     camera = camera.completed_by(map.likely_camera(mapped))
@@ -105,3 +109,11 @@ def _coarse_covariance(steps: Array, spread: float) -> Array:
 def _isotropic(metres: float, radians: float) -> Array:
     """From the standard deviations along each axis."""
     return np.diag(np.repeat([metres**2, radians**2], 3))
+
+
+@cache  # so it is said once
+def _warn_of_rear_camera() -> None:
+    logging.getLogger(__name__).warning(
+        "warning: the camera looks backwards, and the map is taken to have been made with it; "
+        "if not, give the map its own mounting with `vpr map calibrate --mounting`"
+    )

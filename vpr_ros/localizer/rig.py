@@ -93,7 +93,7 @@ class Rig:
     def fused_scores(self) -> Arrays:
         """For each technique and each place of the leader. With several cameras, as z-scores."""
         contributions = self._contributions()
-        if [each.seen is None for each in contributions] == [True]:
+        if len(contributions) == 1 and contributions[0].seen is None:
             return contributions[0].scores
         names = dict.fromkeys(name for each in contributions for name in each.scores)
         return {name: _fused(name, contributions) for name in names}

@@ -73,9 +73,9 @@ class Siblings:
                 continue
             if place.pose:
                 base = Pose.of(place.pose)
-                frame = (place.frame_id, is_odometry_frame(place.frame_id) and place.rig + 1)
+                frame = place.frame_id, place.rig if is_odometry_frame(place.frame_id) else None
             else:
-                base, frame = Pose.planar(step * moments[place.rig], 0, 0), ("", place.rig + 1)
+                base, frame = Pose.planar(step * moments[place.rig], 0, 0), ("", place.rig)
             number = frames.setdefault(frame, len(frames))
             places.append(place.id)
             spots.append([*base.position / step, 2 * MAX_STEPS * number])

@@ -1,5 +1,6 @@
 """Build, extend and update maps. Until the last step of each, readers see the old map."""
 
+import logging
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vpr_ros.common.arrays import Array
+from vpr_ros.common.progress import progress
 from vpr_ros.mapping.importing import import_source
 from vpr_ros.mapping.recording import create_map, require_free
 from vpr_ros.maps import arrays, locks, mask
@@ -20,6 +22,8 @@ from vpr_ros.techniques import registry
 
 if TYPE_CHECKING:
     from vpr_ros.mapping.indexer import Indexer
+
+log = logging.getLogger(__name__)
 
 
 def build_map(
@@ -68,16 +72,21 @@ def extend_map_by_new(
 ) -> Map:
     """Add those stretches of `source` that the map does not recognise, each as a recording."""
     from vpr_ros.mapping.loops.finder import LoopFinder
-    from vpr_ros.mapping.loops.stretches import unknown_stretches
+    from vpr_ros.mapping.loops.stretches import NewStretches
 
     map = Map(path)
     if map.pending:  # as after a kill. They must not be added again
         map = extend_map(path, None, sections, compute)
-    finder = LoopFinder(map, recipe=sections, compute=(compute or Compute()).side_by_side())
-    if stretches := unknown_stretches(finder, source):
+    each = (compute or Compute()).side_by_side()
+    finder = LoopFinder(map, recipe=sections, compute=each, with_poses=False)
+    stretches = NewStretches(finder, source.name)
+    is_known = [bool(loop) for loop in progress(finder.run(source), "localising", source.count)]
+    finder.growth.end_drive()
+    counts = sum(is_known), len(is_known), len(stretches)
+    log.warning("the map knows %d of %d frames; %d places are new", *counts)
+    if len(stretches):
         with _indexing(path, sections, compute) as (database, indexer):
-            for stretch in stretches:
-                import_source(database, stretch, indexer.per_worker.workers)
+            stretches.store(database)
             indexer.add_new_places(database)
     return Map(path)
 

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 from vpr_ros.common.errors import VprError
 from vpr_ros.mapping.background import describe_new_places
-from vpr_ros.mapping.importing import import_source
 from vpr_ros.mapping.labelling import set_label
 from vpr_ros.mapping.loops.settings import LoopSettings
 from vpr_ros.mapping.loops.worker import LoopWorker
@@ -28,7 +27,7 @@ if TYPE_CHECKING:
     from vpr_ros.mapping.loops.stretches import NewStretches
 
 MAX_HELD_PLACES = 100  # of a new stretch that goes on. So many are lost at most, by a kill
-CLOSING_SECONDS = 2.0  # for the loops of the last keyframes. Launch ends a node after five
+CLOSING_SECONDS = 2.0  # for the last keyframes. Launch ends a node after five
 
 
 class Keeper(ABC):
@@ -49,12 +48,14 @@ class Keeper(ABC):
         """The last place, which is returned."""
         raise VprError("only a recorder that keeps every keyframe can label the last one")
 
-    def _finder(self, map: Map | None, settings: LoopSettings, recipe: Sections) -> "LoopFinder":
+    def _finder(
+        self, map: Map | None, settings: LoopSettings, recipe: Sections, with_poses: bool
+    ) -> "LoopFinder":
         from vpr_ros.mapping.loops.finder import LoopFinder  # torch takes seconds
 
         given = read_sections(self.config)
         whole = given if map else {name: own | given.get(name, {}) for name, own in recipe.items()}
-        return LoopFinder(map, settings, whole, Compute(threads=1))
+        return LoopFinder(map, settings, whole, Compute(threads=1), with_poses)
 
 
 class KeepAll(Keeper):
@@ -73,7 +74,7 @@ class KeepAll(Keeper):
         if loops:
             map = Map(folder) if read_manifest(self.database) else None
             stored = self.database.get("recipe")
-            self.worker = LoopWorker(lambda: self._finder(map, loops, stored))
+            self.worker = LoopWorker(lambda: self._finder(map, loops, stored, with_poses=True))
 
     def add(self, frame: Frame, frame_id: str, begins_recording: bool) -> None:
         with self.database.transaction():
@@ -128,12 +129,13 @@ class KeepNew(Keeper):
     def add(self, frame: Frame, frame_id: str, begins_recording: bool) -> None:
         assert self.worker
         self.frames, self.recordings = self.frames + 1, self.recordings + begins_recording
-        self.worker.add(as_place(frame, self.frames, frame_id, -self.recordings), frame)
+        recording = -self.recordings  # negative, so that it is none of the map's
+        self.worker.add(as_place(frame, self.frames, frame_id, recording), frame)
         self.worker.loops()  # nobody asks for them
 
     def close(self) -> None:
         assert self.worker
-        self.worker.finish()
+        self.worker.finish(CLOSING_SECONDS)
         if self.stretches is not None:
             self.stretches.finder.growth.end_drive()
             locks.wait_for_index(self.folder)
@@ -142,7 +144,9 @@ class KeepNew(Keeper):
     def _start(self) -> "LoopFinder":
         from vpr_ros.mapping.loops.stretches import NewStretches
 
-        self.stretches = NewStretches(self._finder(self.map, self.settings, {}), _now())
+        self.stretches = NewStretches(
+            self._finder(self.map, self.settings, {}, with_poses=False), _now()
+        )
         return self.stretches.finder
 
     def _store_if_due(self) -> None:
@@ -158,10 +162,9 @@ class KeepNew(Keeper):
         with opened_for_writing(self.folder) as database:
             if not (manifest := read_manifest(database)) or manifest["id"] != self.map.id:
                 raise VprError(f"{self.folder} has been replaced by another map")
-            for source in stretches.sources():
-                import_source(database, source, workers=1)
-        self.added += len(stretches)
-        stretches.mark_as_taken()
+            count = len(stretches)
+            stretches.store(database)
+        self.added += count
         describe_new_places(self.folder, self.config)
 
 

@@ -70,13 +70,16 @@ class Drive:
         self.database, self.name, self.frame_id = database, name, frame_id
         self.first = Recording(database, name, frame_id)
         self.others: dict[int, Recording] = {}
+        self.stamps: dict[int, int | None] = {}  # of the last place of each of those
 
     def add(self, frame: "Frame", images: Sequence[bytes | None]) -> int:
         """`images` are from `encode_all`. Returns the place of the first camera."""
         assert images[0]
         place = self.first.add(frame, images[0])
         for index, (other, image) in enumerate(zip(frame.others, images[1:], strict=True), start=1):
-            if other and image:
+            # A slower camera's frame may be the nearest at several moments.
+            if other and image and (other.stamp is None or other.stamp != self.stamps.get(index)):
+                self.stamps[index] = other.stamp
                 if index not in self.others:
                     name = f"{self.name}, camera {index}"
                     self.others[index] = Recording(

@@ -6,6 +6,7 @@ N is the number of new waypoints, which come last.
 import numpy as np
 
 from vpr_ros.common.arrays import Array
+from vpr_ros.common.geometry import is_odometry_frame
 from vpr_ros.common.gps import ENU
 from vpr_ros.mapping.similarities import NEIGHBOURHOOD, Similarities
 from vpr_ros.maps.database import Database, Place
@@ -17,6 +18,7 @@ DUPLICATE_SHARE = 0.9  # on a map in no order: of what the waypoint scores again
 RUN = 3  # waypoints on either side, of which as many must be revisited too
 MIN_PACE, MAX_PACE = 0.3, 3  # of the other pass, in its waypoints for each of ours
 FIX_SIGMAS = 2  # by which a pose from GPS may be off
+DRIFT = 0.05  # of the distance driven, by which odometry may be off
 
 
 def revisits_of(database: Database, route: Route, similarities: Similarities) -> Array:
@@ -38,7 +40,8 @@ def are_far_apart(first: Place, second: Place, spacing: float) -> bool:
         return False
     distance = np.linalg.norm(np.subtract(first.pose[:3], second.pose[:3]))
     sigmas = [place.fix.sigma for place in (first, second) if place.fix and place.frame_id == ENU]
-    return bool(distance > NEIGHBOURHOOD * spacing + FIX_SIGMAS * sum(sigmas))
+    drift = DRIFT * abs(first.id - second.id) if is_odometry_frame(first.frame_id) else 0
+    return bool(distance > (NEIGHBOURHOOD + drift) * spacing + FIX_SIGMAS * sum(sigmas))
 
 
 def _are_duplicates(similarities: Similarities) -> Array:

@@ -20,6 +20,7 @@ from vpr_ros.nodes.conversions import image_message, time_message
 from vpr_ros.nodes.parameters import KeyframeParameters
 from vpr_ros.sources.keyframes import KeyframeRule
 from vpr_ros.sources.messages import Message
+from vpr_ros.sources.rig import NO_MOUNTING
 
 JPEG_QUALITY = 95
 
@@ -34,6 +35,7 @@ class Decoded(NamedTuple):
 class Feed:
     def __init__(self, node: MapNode[KeyframeParameters], index: int) -> None:
         self.node, self.rule = node, KeyframeRule(node.params)
+        self.needs_mounting, self.lacks_mounting = index > 0, False
         self.camera: Camera | None = None
         self.watch: CameraWatch | None = None
         self.newest: Message | None = None  # waits for the answer to the last keyframe
@@ -68,10 +70,13 @@ class Feed:
         if self.watch:
             grey = images.grey_keyframe(frame.original) if self.node.map.points else None
             known = self.watch.at(frame.header, images.size(frame.original))
+            self.lacks_mounting = self.needs_mounting and not known.mounting
             add_sight(view, known, grey, self.node.params.lossless)
         return view
 
     def health(self) -> tuple[str, dict[str, object]]:
         assert self.camera
         fault, values = self.camera.health()
+        if self.lacks_mounting:
+            self.node.warn(fault := f"{self.camera.topic} is not used: {NO_MOUNTING}")
         return fault or (self.watch.cameras.warning if self.watch else ""), values

@@ -90,7 +90,7 @@ def localize(arguments: Mapping[str, Any]) -> list[NodeSpec]:
     if graph.bag:
         topic = ",".join([graph.image_topic, *names(graph.other_images)])
         topic = "" if topic == "image" else topic
-        replay = {"source": graph.bag, "lossless": graph.lossless}
+        replay = {"source": graph.bag, "lossless": graph.lossless, "readers": 1 + graph.mapping}
         specs.append(_spec("player", graph, given | replay | {"topic": topic}))
 
     known, only, without = [spec.name for spec in specs], names(graph.only), names(graph.without)

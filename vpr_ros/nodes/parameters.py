@@ -79,6 +79,7 @@ class VisualizerParameters(CameraTopics, MapParameters):
 class PlayerParameters(CameraTopics, Gate, SourceOptions):
     source: str = Field("", description="A folder of images, a bag or a video.")
     lossless: bool = Field(True, description="Wait for each match, not for the recorded time.")
+    readers: int = Field(1, ge=1, le=10, description="Subscribers to the images, to wait for.")
     rate: float = Field(10.0, gt=0, le=1000, description="Frames a second, if they have no times.")
 
 

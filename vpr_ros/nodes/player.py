@@ -45,6 +45,8 @@ class PlayerNode(VprNode[PlayerParameters]):
         image_topics = topics.image_topics(params)
         self.camera_topics = [CameraPublisher(self, index) for index in range(len(image_topics))]
         first = (self.next[1], *self.next[1].others) if self.next else ()
+        if first and len(first) != len(image_topics):
+            raise VprError(f"the source has {len(first)} cameras; set other_images to match")
         for publisher, frame in zip(self.camera_topics, first, strict=False):
             if frame:  # before the images, so that the keyframe node knows to wait for it
                 publisher.publish(frame.camera)
@@ -59,9 +61,13 @@ class PlayerNode(VprNode[PlayerParameters]):
             self.awaited = None
             self.play()
 
+    def has_all_readers(self) -> bool:
+        first, *others = (publisher.get_subscription_count() for publisher in self.images)
+        return first >= self.params.readers and all(others)
+
     def play(self) -> None:
         now = time.monotonic()
-        if self.awaited or not all(each.get_subscription_count() for each in self.images):
+        if self.awaited or not self.has_all_readers():
             return
         if not self.next:
             if now - self.last > LINGER:

@@ -20,7 +20,7 @@ from vpr_ros.matching.adaptive.consensus_levels import HIGH_CONSENSUS
 from vpr_ros.matching.adaptive.constants import SAFE_RADIUS
 from vpr_ros.verification import two_view
 
-TRUSTED_RUN = 3  # accepted matches in a row, from which the track needs no keypoints
+TRUSTED_RUN = 3  # accepted matches, from which the track needs no keypoints
 RIVAL_SHARE = 0.6  # of the best candidate's inliers. A place elsewhere with as many is its twin
 
 

@@ -1,4 +1,9 @@
-"""Find loops online: localise each frame on the places before it, and remember it if it is new."""
+"""Find loops online: localise each frame on the places before it, and remember it if it is new.
+
+Three kinds of number occur here. A *row* counts the places of the `Memory`: those of the stored map
+under their own numbers, and then the new ones. A *waypoint* counts those that have joined the
+route. A place's `id` is whatever the caller gave it, and comes back in each `Loop`.
+"""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -41,6 +46,7 @@ class LoopFinder:
         settings: LoopSettings | None = None,
         recipe: Sections | None = None,
         compute: Compute | None = None,
+        with_poses: bool = True,
     ) -> None:
         """Loops lead to `map` too. Its techniques are used then, and `recipe` only adds to them."""
         recipe = recipe or ({} if map else registry.recipe())
@@ -49,7 +55,7 @@ class LoopFinder:
         self.growth = RouteGrowth(route, (settings or LoopSettings()).recent)
         self.pipeline = self._new_pipeline() if map else None
         self.confirmation = Confirmation(self.memory, self.growth)
-        self.relative_poses: RelativePoses | None = RelativePoses(self.memory)
+        self.relative_poses = RelativePoses(self.memory) if with_poses else None
         self.odometer = Odometer()
         self.last_view: Picture | None = None  # the first picture of where the robot stands
 
@@ -82,8 +88,10 @@ class LoopFinder:
         if self.pipeline and not match.accepted:
             self.pipeline.matcher.relocate(row)
         growth.on_loop(row)
-        relative = self.relative_poses and self.relative_poses.of(picture, frame.camera, row)
-        return Loop(place, memory.place(row), confidence, relative or None)
+        relative = (
+            self.relative_poses.of(picture, frame.camera, row) if self.relative_poses else None
+        )
+        return Loop(place, memory.place(row), confidence, relative)
 
     def _look_ahead(self, frames: Iterable[Frame]) -> Iterator[tuple[Frame, Picture]]:
         def look(frame: Frame) -> tuple[Frame, Picture]:

@@ -1,7 +1,7 @@
 """What the loop finder has seen: the places of a stored map, if any, and then those of the drive.
 
 A place is known here by its row. Without a stored map, the techniques are fitted to the drive so
-far, and again whenever that has doubled.
+far, and again a few times as that grows.
 """
 
 from dataclasses import dataclass, replace

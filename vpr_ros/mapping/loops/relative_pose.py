@@ -21,6 +21,7 @@ from vpr_ros.verification.landmarks import Landmarks, MapLandmarks
 from vpr_ros.verification.pool import Query
 
 REACH = 6  # places before and after the earlier frame, that may be its neighbours
+MAX_FRAMES_APART = 25  # of those, as a stop has many frames
 CACHED = 4 * REACH
 
 # Standard deviations that the poses of those neighbours add.
@@ -67,7 +68,7 @@ class RelativePoses:
         around = range(max(row - REACH, memory.mapped), min(row + REACH + 1, len(memory)))
         number = memory.place(row).id
         # A row further on may be of a later lap, whose odometry has drifted.
-        near = (each for each in around if abs(memory.place(each).id - number) <= CACHED)
+        near = (each for each in around if abs(memory.place(each).id - number) <= MAX_FRAMES_APART)
         posed = {each: place for each in near if (place := self._posed(each))}
         if row not in posed:
             return None

@@ -40,7 +40,7 @@ class RouteGrowth:
         self.waiting: deque[Waiting] = deque()
         self.views = 0
         self.stretch = 0  # places since the last loop
-        self.junction: list[int] = []  # the waypoint of that loop
+        self.left_at: list[int] = []  # the waypoint of that loop, until a place follows it
 
     def next_view(self, consensus: Callable[[Array], Consensus] | None) -> None:
         """`consensus` is that of the view with some rows."""
@@ -64,15 +64,15 @@ class RouteGrowth:
         return self.is_open() and position[-1] - position[self.route.waypoint_of(row)] < TRAILING
 
     def on_new_place(self, row: int) -> None:
-        self.waiting.append(Waiting(row, self.views, self.stretch > 0, self.junction))
-        self.stretch, self.junction = self.stretch + 1, []
+        self.waiting.append(Waiting(row, self.views, self.stretch > 0, self.left_at))
+        self.stretch, self.left_at = self.stretch + 1, []
 
     def on_loop(self, row: int) -> None:
         waypoint = int(self.route.waypoint_of(row))
         self._drop_short_stretch()
         if self.stretch and self.waiting:
             self.waiting[-1].junctions.append(waypoint)
-        self.stretch, self.junction = 0, [waypoint]
+        self.stretch, self.left_at = 0, [waypoint]
 
     def _drop_short_stretch(self) -> None:
         if self.stretch < MIN_STRETCH:
@@ -92,7 +92,8 @@ class RouteGrowth:
     def _join(self, place: Waiting) -> None:
         route, waypoint = self.route, len(self.route)
         leads_on = np.append(route.leads_on, False)
-        leads_on[-2:-1] |= place.follows
+        if place.follows and waypoint:
+            leads_on[waypoint - 1] = True
         revisits = np.vstack([route.revisits, np.full(MAX_REVISITS, NONE, np.int32)])
         pairs = np.array([(waypoint, other) for other in place.junctions]).reshape(-1, 2)
         self.route = replace(

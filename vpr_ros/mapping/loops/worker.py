@@ -42,7 +42,7 @@ class LoopWorker:
         """Those that were found since the last call."""
         return [self.found.get() for _ in range(self.found.qsize())]
 
-    def finish(self, seconds: float | None = None) -> None:
+    def finish(self, seconds: float) -> None:
         """Wait for the thread to end. Frames that still wait after `seconds` are left out."""
         self.waiting.put(None)
         self.thread.join(seconds)
