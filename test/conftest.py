@@ -17,6 +17,11 @@ from vpr_ros.sources.options import SourceOptions
 from vpr_ros.sources.street import Street
 from vpr_ros.techniques.registry import recipe
 
+# Each of the workers of pytest-xdist takes a core, as threads that share one wait for each other.
+if worker := os.environ.get("PYTEST_XDIST_WORKER"):
+    allowed = sorted(os.sched_getaffinity(0))
+    os.sched_setaffinity(0, allowed[int(worker.removeprefix("gw")) % min(2, len(allowed)) :: 2])
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
