@@ -232,6 +232,7 @@ def test_the_reference_lists_every_topic_and_service(street_map, day, tmp_path):
     specs = graph.localize(
         {"map": str(street_map), "initialpose": True, "bag": str(day), "startup": 90}
     )
+    specs[-1].parameters["readers"] = 2  # of the player: the keyframe node, and this recorder
     specs += graph.record({"map": str(tmp_path / "map"), "min_change": 1})
     table = re.findall(
         r"^\| `(\S+)` \| `(\w+/\w+/\w+)`", (ROOT / "docs" / "reference.md").read_text(), re.M

@@ -30,10 +30,10 @@ MIN_RIGHT = 0.5
 MIN_STILL_ON_TRACK = 0.96  # by itself, since a strong track is no help just after a jump
 MIN_SAFE: dict[Mode, float] = {"reranked": 0.93, "plain": 0.99}
 MIN_SAFE_AT_FIRST = 0.97  # the first match sets the `Conditions`, so a wrong one confirms itself
-MIN_SAFE_WHEN_PARKED = 0.85  # with re-ranking, at a boot or just after an accepted match
+MIN_SAFE_WHEN_PARKED = 0.85  # at a boot, or just after an accepted match
 MIN_SAFE_TO_HOLD = 0.7  # without re-ranking, of a view that was accepted before
 
-# No wrong match in the fit has such `clear_evidence`.
+# No wrong match in the fit has such `clear_evidence`. It makes up for the lack of re-ranking.
 DECISIVE_EVIDENCE = 1.2
 MAX_BOOT_VIEWS = 0.5  # a track with fewer has not been driven on
 
@@ -86,15 +86,15 @@ class Acceptance:
         return Verdict(True, max(confidence, earlier.confidence))
 
     def _min_safe(self, view: View, assessment: Assessment) -> float:
-        if assessment.mode == "plain":
-            is_decisive = assessment.features.track.clear_evidence > DECISIVE_EVIDENCE
-            # Such evidence makes up for the lack of re-ranking.
-            return MIN_SAFE["reranked" if is_decisive else "plain"]
+        is_plain = assessment.mode == "plain"
+        if is_plain and assessment.features.track.clear_evidence <= DECISIVE_EVIDENCE:
+            return MIN_SAFE["plain"]
         is_boot = assessment.history.views < MAX_BOOT_VIEWS
         was_accepted = bool(self.accepted) and self._is_near(view, self.accepted[0], SAFE_RADIUS)
         if view.has_stopped and (is_boot or was_accepted):
             return MIN_SAFE_WHEN_PARKED
-        return MIN_SAFE["reranked"] if self.accepted else MIN_SAFE_AT_FIRST
+        sets_conditions = not (self.accepted or is_plain)
+        return MIN_SAFE_AT_FIRST if sets_conditions else MIN_SAFE["reranked"]
 
     def _may_be_past_a_cut(self, view: View, assessment: Assessment) -> bool:
         """Where a recording was paused or cut, its next place need not be the robot's next."""
