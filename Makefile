@@ -18,7 +18,7 @@ test-nodes:
 
 # The nodes' tests mostly wait, and need the processor at once when they do not.
 test-library:
-	$(IN_ROS) nice -n 19 pytest --ignore=test/nodes --numprocesses=2 --dist=loadfile
+	$(IN_ROS) nice -n 19 pytest --ignore=test/nodes
 
 lint: setup
 	.venv/bin/ruff check

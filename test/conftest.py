@@ -1,13 +1,16 @@
 import itertools
 import os
 import shutil
+import sys
+from importlib import import_module
 
 import numpy as np
 import pytest
+import remembering
 import two_cameras
 from hypothesis import settings
 
-from support import PLACES, SHARED, STEP
+from support import PLACES, SHARED, STEP, vpr
 from vpr_ros.mapping.build import build_map
 from vpr_ros.nodes.runner import keep_on_this_host, ros
 from vpr_ros.sources.export import write_bag, write_folder
@@ -17,13 +20,31 @@ from vpr_ros.sources.options import SourceOptions
 from vpr_ros.sources.street import Street
 from vpr_ros.techniques.registry import recipe
 
-# Each of the workers of pytest-xdist takes a core, as threads that share one wait for each other.
-if worker := os.environ.get("PYTEST_XDIST_WORKER"):
-    allowed = sorted(os.sched_getaffinity(0))
-    os.sched_setaffinity(0, allowed[int(worker.removeprefix("gw")) % min(2, len(allowed)) :: 2])
-
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def remembered_results():
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        remembering.remember_backbone(monkeypatch)
+        remembering.remember_street(monkeypatch)
+        yield
+
+
+@pytest.fixture
+def judge(data, monkeypatch, capsys):
+    """Runs a script of shared/tools. Its commands run in this process, which has torch loaded."""
+    monkeypatch.syspath_prepend(SHARED / "tools")
+    monkeypatch.setattr(import_module("drives"), "run", lambda command: vpr(*command[1:]))
+
+    def run(name, *arguments):
+        monkeypatch.setattr(sys, "argv", [name, *map(str, arguments)])
+        status, output = import_module(name).main(), capsys.readouterr().out
+        assert status == 0, output
+        return output
+
+    return run
 
 
 @pytest.fixture(scope="session")

@@ -2,15 +2,12 @@
 
 import json
 import re
-import shlex
-import subprocess
-import sys
 
 import numpy as np
 import pytest
 from scipy.stats import chi2
 
-from support import SHARED, VPR, linked, localize, vpr
+from support import linked, localize, vpr
 from vpr_ros.common import images
 from vpr_ros.localizer import Localizer
 from vpr_ros.mapping.build import build_map
@@ -51,12 +48,11 @@ def test_steady_driving_loses_little_against_music(data, gardens_map, tmp_path):
     assert music >= 0.97 and adaptive >= music - 0.02
 
 
-def test_eight_drives_through_corridor(data):
+def test_eight_drives_through_corridor(data, judge):
     """Over three seeds, since the recall of one varies by 0.03."""
     folders, totals = [data / "corridor" / part for part in ("ref", "query")], []
     for seed in range(3):
-        judge = [sys.executable, SHARED / "tools" / "drives.py", *folders, "--seed", str(seed)]
-        output = subprocess.check_output([*judge, "--vpr", shlex.join(VPR)], text=True)
+        output = judge("drives", *folders, "--seed", seed)
         totals.append(re.search(r"^all +recall (\S+) +found (\S+)", output, re.M).groups())
     recall, found = np.array(totals, float).mean(axis=0)
     assert recall >= 0.95 and found >= 0.9

@@ -1,9 +1,6 @@
 """Poses from geometry, and what is left where it fails."""
 
 import json
-import shlex
-import subprocess
-import sys
 from dataclasses import replace
 
 import cv2
@@ -11,7 +8,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from support import SHARED, STEP, VPR, assert_metric, localize, through, vpr
+from support import STEP, assert_metric, localize, through, vpr
 from vpr_ros.common.calibration import Calibration
 from vpr_ros.common.camera import Camera
 from vpr_ros.common.geometry import Pose, deviations
@@ -33,14 +30,10 @@ TARGETS = {"kitchen": (0.95, 0.01, 0.4), "flight_room": (0.95, 0.02, 0.5), "cast
 
 @pytest.mark.parametrize("coarse", [False, True], ids=["metric", "coarse"])
 @pytest.mark.parametrize("site", TARGETS)
-def test_poses_are_accurate_and_their_uncertainty_is_true(data, site, coarse):
+def test_poses_are_accurate_and_their_uncertainty_is_true(data, judge, site, coarse):
     posed, metres, degrees = TARGETS[site]
     limits = [f"--posed={posed}", f"--metres={metres}", f"--degrees={degrees}"]
-    judge = [sys.executable, SHARED / "tools" / "poses.py", data / "posed" / site]
-    options = ["--vpr", shlex.join(VPR), *(["--coarse"] if coarse else limits)]
-    done = subprocess.run([*judge, *options], capture_output=True, text=True)
-    print(done.stdout)
-    assert done.returncode == 0, done.stdout + done.stderr
+    assert "holds" in judge("poses", data / "posed" / site, *(["--coarse"] if coarse else limits))
 
 
 @pytest.fixture

@@ -1,16 +1,13 @@
 """Pixels that show no place are learned, shown, replaced and left out."""
 
 import re
-import shlex
-import subprocess
-import sys
 from dataclasses import replace
 
 import cv2
 import numpy as np
 import pytest
 
-from support import SHARED, STEP, VPR, refusal, vpr
+from support import STEP, refusal, vpr
 from vpr_ros.common.masking import Mask
 from vpr_ros.localizer import Localizer
 from vpr_ros.mapping.build import build_map, extend_map
@@ -83,8 +80,6 @@ def test_specks_are_filled_in_and_cut_nothing_away(street):
     assert restored.shape == image.shape and np.abs(restored - image.astype(int))[dots].mean() < 8
 
 
-def test_the_cameras_that_robots_carry(data):
+def test_the_cameras_that_robots_carry(data, judge):
     folders = [data / "gardens_point" / part for part in ("day_left", "night_right")]
-    judge = [sys.executable, SHARED / "tools" / "cameras.py", *folders, "--vpr", shlex.join(VPR)]
-    done = subprocess.run(judge, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
+    assert "holds" in judge("cameras", *folders)

@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 from support import MOUNTING, ROOT, STEP, assert_metric, calibration_file, refusal, through, vpr
 from vpr_ros.common.geometry import Pose, deviations
 from vpr_ros.localizer import Localizer
-from vpr_ros.mapping import calibrating
+from vpr_ros.mapping import calibrating, publishing
 from vpr_ros.mapping.build import build_map, extend_map
 from vpr_ros.maps.map import Map
 from vpr_ros.sources.frames import Frame, Source
@@ -157,7 +157,7 @@ def test_an_interrupted_calibration_leaves_the_map_whole(metric_map, street, tmp
     def killed(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(calibrating, "publish_appended", killed)
+    monkeypatch.setattr(publishing, "next_revision", killed)
     other = replace(CAMERA, calibration=replace(CAMERA.calibration, focal=(300.0, 300.0)))
     with pytest.raises(KeyboardInterrupt):
         calibrating.calibrate_map(path, other)

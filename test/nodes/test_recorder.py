@@ -24,7 +24,8 @@ pytestmark = pytest.mark.usefixtures("dds")
 
 
 def recording(map, **arguments):
-    specs = graph.record({"map": str(map), "preset": "light", "min_distance": 1.4} | arguments)
+    usual = {"map": str(map), "preset": "light", "min_distance": 1.4, "loops": False}
+    specs = graph.record(usual | arguments)
     return running(specs, arguments.get("namespace", ""))
 
 
@@ -53,7 +54,7 @@ def tf(seconds, parent, child, x):
 
 
 def test_two_launches_lead_from_nothing_to_a_relocaliser(street, tmp_path):
-    with recording(map := tmp_path / "map") as robot:
+    with recording(map := tmp_path / "map", loops=True) as robot:
         wheels, gps = robot.advertise(Odometry, "odom"), robot.advertise(NavSatFix, "fix")
         fix = NavSatFix(header=header(100), latitude=51.5, longitude=0.9)
         fix.status.status = 0

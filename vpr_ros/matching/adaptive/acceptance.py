@@ -31,6 +31,7 @@ MIN_STILL_ON_TRACK = 0.96  # by itself, since a strong track is no help just aft
 MIN_SAFE: dict[Mode, float] = {"reranked": 0.93, "plain": 0.99}
 MIN_SAFE_AT_FIRST = 0.97  # the first match sets the `Conditions`, so a wrong one confirms itself
 MIN_SAFE_WHEN_PARKED = 0.85  # at a boot, or just after an accepted match
+MIN_SAFE_WHEN_SLOW = 0.985  # without re-ranking, at the waypoint of the last accepted match
 MIN_SAFE_TO_HOLD = 0.7  # without re-ranking, of a view that was accepted before
 
 # No wrong match in the fit has such `clear_evidence`. It makes up for the lack of re-ranking.
@@ -88,7 +89,8 @@ class Acceptance:
     def _min_safe(self, view: View, assessment: Assessment) -> float:
         is_plain = assessment.mode == "plain"
         if is_plain and assessment.features.track.clear_evidence <= DECISIVE_EVIDENCE:
-            return MIN_SAFE["plain"]
+            is_slow = bool(self.accepted) and self._is_near(view, self.accepted[0], radius=0)
+            return MIN_SAFE_WHEN_SLOW if is_slow else MIN_SAFE["plain"]
         is_boot = assessment.history.views < MAX_BOOT_VIEWS
         was_accepted = bool(self.accepted) and self._is_near(view, self.accepted[0], SAFE_RADIUS)
         if view.has_stopped and (is_boot or was_accepted):
