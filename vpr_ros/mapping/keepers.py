@@ -72,9 +72,7 @@ class KeepAll(Keeper):
         self.last_place = -1  # of the first camera
         self.on_place: Callable[[Place], None] = lambda _: None
         if loops:
-            map = Map(folder) if read_manifest(self.database) else None
-            stored = self.database.get("recipe")
-            self.worker = LoopWorker(lambda: self._finder(map, loops, stored, with_poses=True))
+            self.worker = LoopWorker(lambda: self._start(loops))
 
     def add(self, frame: Frame, frame_id: str, begins_recording: bool) -> None:
         with self.database.transaction():
@@ -100,11 +98,17 @@ class KeepAll(Keeper):
 
     def close(self) -> None:
         if self.worker:
-            self.worker.finish(CLOSING_SECONDS)
+            self.worker.stop(CLOSING_SECONDS)
         with self.held:
             self.new_loops()
         if self.added:
             describe_new_places(self.folder, self.config)
+        if self.worker:
+            self.worker.join()
+
+    def _start(self, settings: LoopSettings) -> "LoopFinder":
+        map = Map(self.folder) if read_manifest(self.database) else None
+        return self._finder(map, settings, self.database.get("recipe"), with_poses=True)
 
     def _open(self, recipe: Sections) -> Database:
         locks.wait_for_index(self.folder)
@@ -135,7 +139,8 @@ class KeepNew(Keeper):
 
     def close(self) -> None:
         assert self.worker
-        self.worker.finish(CLOSING_SECONDS)
+        self.worker.stop(CLOSING_SECONDS)
+        self.worker.join()
         if self.stretches is not None:
             self.stretches.finder.growth.end_drive()
             locks.wait_for_index(self.folder)

@@ -42,11 +42,14 @@ class LoopWorker:
         """Those that were found since the last call."""
         return [self.found.get() for _ in range(self.found.qsize())]
 
-    def finish(self, seconds: float) -> None:
-        """Wait for the thread to end. Frames that still wait after `seconds` are left out."""
+    def stop(self, seconds: float) -> None:
+        """Frames that still wait after so long are left out."""
         self.waiting.put(None)
         self.thread.join(seconds)
         self.is_cancelled = True
+
+    def join(self) -> None:
+        """After `stop`. It takes long if the networks are still being loaded."""
         self.thread.join()
 
     def _work(self) -> None:
