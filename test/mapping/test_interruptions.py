@@ -12,6 +12,7 @@ from functools import partial
 
 import numpy as np
 import pytest
+import torch
 
 from support import PLACES, ROOT, STEP, VPR, linked, refusal, vpr
 from vpr_ros.common import images
@@ -45,6 +46,7 @@ def killed_at(step, work, writes=WRITES):
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         assert status in (0, 9)
         return status == 9
+    torch.set_num_threads(1)  # it would wait forever for threads that a fork does not copy
     count = itertools.count()
 
     def dying(original):

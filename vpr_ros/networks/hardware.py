@@ -34,7 +34,10 @@ def configure_torch(compute: Compute) -> torch.device:
         return torch.device("cpu")
     if compute.device == "cuda" and (fault := cuda_fault()):
         raise VprError(f"device is 'cuda', but {fault}")
-    return torch.device("cuda" if uses_cuda() else "cpu")
+    if not uses_cuda():
+        return torch.device("cpu")
+    # Without its number, each new thread would take it for GPU 0.
+    return torch.device("cuda", torch.cuda.current_device())
 
 
 @cache
@@ -56,7 +59,8 @@ def cuda_fault() -> str:
     try:
         torch.empty(MIN_GPU_BYTES, dtype=torch.uint8, device="cuda")
         ones = torch.ones(1, 8, 8, 8, dtype=torch.float16, device="cuda")
-        torch.conv2d(ones @ ones, ones).sum().item()  # torch's own kernels, cuBLAS and cuDNN
+        torch.conv2d(ones, ones).sum().item()  # torch's own kernels, and cuDNN
+        products(ones[0, 0], ones[0, 0])  # cuBLAS
         torch.cuda.empty_cache()
     except Exception as error:  # its type depends on the build of torch, and on the driver
         first_line = str(error).strip().partition("\n")[0]
@@ -64,13 +68,18 @@ def cuda_fault() -> str:
     return ""
 
 
+def resident(codes: Tensor, device: torch.device) -> Tensor:
+    """Int8 codes that will be given to `products` many times, in the form that it multiplies."""
+    return codes.to(device).half() if device.type == "cuda" else codes
+
+
 def products(rows: Tensor, columns: Tensor, scratch: Tensor | None = None) -> Tensor:
     """All dot products of int8 `rows` (M, D) with int8 `columns` (N, D), as int32 (M, N).
 
     The result may be written over `scratch`, an earlier one of that shape, which is still in cache.
     """
-    if rows.is_cuda:  # scaled so that the sums stay within float16
-        return (((rows.half() / 128) @ (columns.half() / 128).T).float() * 128**2).int()
+    if rows.is_cuda:  # its int8 product takes only some shapes; float16 holds each code exactly
+        return torch.mm(rows.half(), columns.half().T, out_dtype=torch.float32).int()
     if "avx512_vnni" in cpu_flags():  # elsewhere torch runs this as a plain loop
         fits = scratch is not None and scratch.shape == (len(rows), len(columns))
         return torch._int_mm(rows, columns.T, out=scratch if fits else None)

@@ -18,6 +18,7 @@ from torch import Tensor, nn
 
 from vpr_ros.common.arrays import Array
 from vpr_ros.common.images import Size
+from vpr_ros.networks.cuda_graph import Graphed
 from vpr_ros.networks.equalize import equalize
 from vpr_ros.networks.hardware import configure_torch, has_bfloat16, has_int8
 from vpr_ros.settings import Compute
@@ -36,9 +37,16 @@ def as_batch(image: Array, device: torch.device) -> Tensor:
     return torch.from_numpy(planes).to(device)[None] / 255
 
 
-def standardize(images: Tensor) -> Tensor:
-    mean, std = images.new_tensor([IMAGENET_MEAN, IMAGENET_STD])[..., None, None]
-    return (images - mean) / std
+class Standardize(nn.Module):
+    """By ImageNet's mean and deviation, which are no part of a file of weights."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.mean = nn.Buffer(torch.tensor(IMAGENET_MEAN)[:, None, None], persistent=False)
+        self.std = nn.Buffer(torch.tensor(IMAGENET_STD)[:, None, None], persistent=False)
+
+    def forward(self, images: Tensor) -> Tensor:
+        return (images - self.mean) / self.std
 
 
 def in_half_precision(module: nn.Module, compute: Compute) -> Runner:
@@ -47,7 +55,11 @@ def in_half_precision(module: nn.Module, compute: Compute) -> Runner:
     if compute.precision == "auto" and (device.type == "cuda" or has_bfloat16()):
         dtype = torch.float16 if device.type == "cuda" else torch.bfloat16
     module = module.to(device, dtype).eval()
-    return lambda images: module(images.to(dtype, memory_format=torch.channels_last)).float()
+
+    def run(images: Tensor) -> Tensor:
+        return module(images.to(dtype, memory_format=torch.channels_last)).float()
+
+    return Graphed(run)
 
 
 def accelerate(build: Callable[[], nn.Module], key: str, size: Size, compute: Compute) -> Runner:
@@ -70,9 +82,9 @@ def onnx_runner(file: Path, compute: Compute) -> Runner:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = compute.thread_count
     options.add_session_config_entry("session.force_spinning_stop", "1")  # hand the cores back
-    providers = ["CPUExecutionProvider"]
-    if configure_torch(compute).type == "cuda":
-        providers.insert(0, "CUDAExecutionProvider")
+    providers: list[object] = ["CPUExecutionProvider"]
+    if (device := configure_torch(compute)).type == "cuda":
+        providers.insert(0, ("CUDAExecutionProvider", {"device_id": device.index}))
     session = onnxruntime.InferenceSession(file, options, providers)
     name = session.get_inputs()[0].name
     return lambda images: torch.from_numpy(session.run(None, {name: images.cpu().numpy()})[0])

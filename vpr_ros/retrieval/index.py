@@ -2,6 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -10,7 +12,7 @@ from torch.nn import functional as F
 
 from vpr_ros.common.arrays import Array, Arrays, evenly, gather
 from vpr_ros.networks.codes import to_codes
-from vpr_ros.networks.hardware import products
+from vpr_ros.networks.hardware import products, resident
 
 EXACT_PLACES = 2048  # larger maps are scanned through a sketch
 SKETCH = 256  # dimensions
@@ -41,23 +43,31 @@ class Index(ABC):
     def scores(self, vector: Tensor) -> Tensor: ...
 
 
-def cosines(codes: Tensor, scales: Tensor, query: tuple[Tensor, Tensor]) -> Tensor:
-    return products(codes, query[0][None])[:, 0] * (scales * query[1])
+class Directions(NamedTuple):
+    """Ready to be multiplied on a device."""
+
+    codes: Tensor  # (N, D)
+    scales: Tensor  # (N,) which bring the codes to unit length
+
+    @staticmethod
+    def on(device: torch.device, codes: Array, scales: Array) -> "Directions":
+        moved = resident(torch.from_numpy(codes), device)
+        return Directions(moved, torch.from_numpy(scales).to(device))
+
+    def cosines(self, codes: Tensor, scale: Tensor) -> Tensor:
+        """(N,), with one direction as `to_codes` gives it."""
+        return products(self.codes, codes[None])[:, 0] * (self.scales * scale)
 
 
 class CosineIndex(Index):
     def __init__(self, stored: Arrays, device: torch.device) -> None:
         self.stored, self.device = stored, device
-        self.scales = torch.from_numpy(stored["scales"]).to(device)
-        self.sketched = "sketch" in stored and device.type == "cpu"
-        self.codes = torch.from_numpy(stored["codes"]).to(device)
+        self.sketched = "sketch" in stored
         if self.sketched:
-            self.axes, self.sketch = (
-                (torch.from_numpy(stored[name]), torch.from_numpy(stored[f"{name}_scales"]))
-                for name in ("axes", "sketch")
-            )
-            self.probes = torch.from_numpy(evenly(len(self.codes), PROBES))
-            self.probe_rows = self._rows(self.probes)
+            self.axes = Directions.on(device, stored["axes"], stored["axes_scales"])
+            self.sketch = Directions.on(device, stored["sketch"], stored["sketch_scales"])
+            probes = evenly(len(stored["codes"]), PROBES)
+            self.probes, self.probe_rows = torch.from_numpy(probes).to(device), self._rows(probes)
 
     @staticmethod
     def encode(vector: Tensor) -> dict[str, Tensor]:
@@ -81,20 +91,25 @@ class CosineIndex(Index):
             yield {"sketch": codes, "sketch_scales": factors}
 
     def vector(self, place: int) -> Tensor:
-        return self._rows(torch.tensor([place]))[0][0].float()
+        return torch.from_numpy(gather(self.stored["codes"], np.array([place]))[0]).float()
 
     def scores(self, vector: Tensor) -> Tensor:
         query = to_codes(vector.to(self.device))
         if not self.sketched:
-            return cosines(self.codes, self.scales, query)
-        scores = cosines(*self.sketch, to_codes(cosines(*self.axes, query)))
-        best = torch.from_numpy(np.argpartition(scores.numpy(), -REFINED)[-REFINED:])
-        scores *= cosines(*self.probe_rows, query).std() / scores[self.probes].std().clamp(min=1e-6)
-        scores[best] = cosines(*self._rows(best), query)
+            return self._all_rows.cosines(*query)
+        scores = self.sketch.cosines(*to_codes(self.axes.cosines(*query)))
+        best = np.argpartition(scores.cpu().numpy(), -REFINED)[-REFINED:]
+        scores *= self.probe_rows.cosines(*query).std() / scores[self.probes].std().clamp(min=1e-6)
+        scores[torch.from_numpy(best)] = self._rows(best).cosines(*query)
         return scores
 
-    def _rows(self, places: Tensor) -> tuple[Tensor, Tensor]:
-        return torch.from_numpy(gather(self.stored["codes"], places.numpy())), self.scales[places]
+    @cached_property
+    def _all_rows(self) -> Directions:
+        return Directions.on(self.device, self.stored["codes"], self.stored["scales"])
+
+    def _rows(self, places: Array) -> Directions:
+        codes, scales = (gather(self.stored[name], places) for name in ("codes", "scales"))
+        return Directions.on(self.device, codes, scales)
 
 
 def _principal_axes(codes: Array) -> tuple[Tensor, Tensor]:

@@ -40,18 +40,17 @@ class Descriptors:
             self._append(name, {key: value[None] for key, value in row.items()})
             for blocks in kind.derive(self._added_arrays(name)):
                 self._append(name, blocks)
-            self.indexes[name]["added"] = kind(self._added_arrays(name), technique.device)
+            # It is made anew with each place, which on a GPU would copy all the others again.
+            self.indexes[name]["added"] = kind(self._added_arrays(name), torch.device("cpu"))
 
     @torch.inference_mode()
     def scores(self, descriptions: Descriptions) -> Arrays:
         """Of each technique, for every place."""
-        return {
-            name: torch.cat([index.scores(descriptions[name].vector) for index in indexes.values()])
-            .nan_to_num_(0, 0, 0)
-            .cpu()
-            .numpy()
-            for name, indexes in self.indexes.items()
-        }
+        scores = {}
+        for name, indexes in self.indexes.items():
+            parts = [index.scores(descriptions[name].vector).cpu() for index in indexes.values()]
+            scores[name] = torch.cat(parts).nan_to_num_(0, 0, 0).numpy()
+        return scores
 
     def consensus(self, technique: str, description: Description, places: Array) -> Consensus:
         assert description.local is not None
