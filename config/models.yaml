@@ -15,3 +15,5 @@ image:
   type: model
   hub: Lu-Feng/ImAge
   entry: ImAge
+  # For training only. Version 5 of transformers no longer has the last.
+  unused_imports: [faiss, transformers, transformers.utils.fx]

@@ -8,9 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support import PLACES, STEP, refusal, vpr
+from vpr_ros.common.camera import OPTICAL_IN_BODY
+from vpr_ros.common.geometry import Pose
 from vpr_ros.evaluation import metrics
 from vpr_ros.mapping.build import build_map
 from vpr_ros.sources.export import write_folder
+from vpr_ros.sources.opening import open_source
+from vpr_ros.sources.options import SourceOptions
 
 
 @pytest.fixture
@@ -97,6 +101,24 @@ def test_msls_has_a_heading_limit_and_no_panoramas(day, evaluate, tmp_path):
     figures = evaluate("--dataset", "msls", tmp_path, "--preset", "light")["hog"]
     assert figures["recall@1"] == 1 and figures["precision"][-1] == 0.5
 
+    rows = ",key,all,d2n", "0,k9,True,False", "1,k8,False,True", "2,k7,True,True"
+    (tmp_path / "query" / "subtask_index.csv").write_text("\n".join(rows))
+    for subtask, names in (
+        ("all", ["k9.jpg"]),
+        ("d2n", ["k8.jpg"]),
+        ("none", ["k9.jpg", "k8.jpg"]),
+    ):
+        source = open_source(tmp_path / "query", SourceOptions(subtask=subtask))
+        assert [frame.name for frame in source.frames] == names
+
+
+@pytest.mark.parametrize("header", ["", "query,reference\n"])
+@pytest.mark.parametrize("first", ["n/a,2", "O,0", "#N/A,1", "1,", "?,?"])
+def test_a_bad_first_row_of_truth_is_no_header(header, first, tmp_path):
+    np.save(scores := tmp_path / "scores.npy", np.eye(4))
+    (truth := tmp_path / "truth.csv").write_text(f"{header}{first}\n1,1\n2,2\n")
+    assert f"line {1 + bool(header)}:" in refusal("eval", "--scores", scores, "--truth", truth)
+
 
 def test_seasons_gets_a_submission_and_three_thresholds(light_map, day, evaluate, tmp_path):
     rows = (
@@ -107,10 +129,10 @@ def test_seasons_gets_a_submission_and_three_thresholds(light_map, day, evaluate
     figures = evaluate(light_map, day, "--query-poses", truth, *submission)["hog"]
     assert [figures[key] for key in ("0.25m/2deg", "0.5m/5deg", "5m/10deg")] == [0.25, 0.5, 0.75]
     name, *values = (tmp_path / "out.txt").read_text().splitlines()[2].split()
-    assert (
-        name == "rear/2.jpg"
-        and np.abs(np.array(values, float) - (1, 0, 0, 0, -3, 0, 0)).max() < 1e-9
-    )
+    qw, qx, qy, qz, *shift = map(float, values)
+    camera = Pose.of([*shift, qx, qy, qz, qw]).inverse()
+    assert name == "rear/2.jpg"
+    assert camera.travel(Pose.planar(3, 0, 0) @ Pose.of(OPTICAL_IN_BODY)) < 1e-9
 
 
 def test_the_pose_that_is_scored_is_the_one_that_a_robot_gets(street, evaluate, tmp_path):

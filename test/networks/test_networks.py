@@ -157,6 +157,20 @@ def test_netvlad_loads_the_layout_of_patch_netvlad(published, tmp_path):
     assert torch.allclose(pool(encoder(image))[0], describe(standardize(image)), atol=1e-4)
 
 
+def test_netvlad_loads_a_training_checkpoint_of_patch_netvlad(published, tmp_path):
+    """It has no whitening yet, may be of several GPUs, and holds its recalls as NumPy's numbers."""
+    vgg, assign, centres, *_ = published
+    tensors = {f"encoder.module.{name}": value for name, value in vgg.state_dict().items()}
+    tensors |= {
+        "pool.module.conv.weight": assign[..., None, None],
+        "pool.module.centroids": centres,
+    }
+    progress = {"epoch": 3, "recalls": {1: np.float64(0.8)}, "best_score": np.float64(0.9)}
+    torch.save({"state_dict": tensors, **progress}, file := tmp_path / "model_best.pth.tar")
+    encoder, pool = netvlad.load(file)
+    assert torch.equal(pool.centres, centres) and torch.equal(encoder.features[0].bias, vgg[0].bias)
+
+
 def test_netvlad_loads_the_matlab_layout(published, tmp_path):
     vgg, assign, centres, whiten, bias, image, describe = published
 

@@ -11,8 +11,8 @@ from vpr_ros.common.geometry import SECOND, Pose
 from vpr_ros.sources.frames import Frame
 from vpr_ros.sources.opening import open_source
 from vpr_ros.sources.options import SourceOptions
-from vpr_ros.sources.pose_table import read_pose_table
-from vpr_ros.sources.poses import with_poses
+from vpr_ros.sources.pose_files.pairing import with_poses
+from vpr_ros.sources.pose_files.reading import read_pose_table
 from vpr_ros.sources.trajectory import Trajectory
 
 START = 1_400_000_000

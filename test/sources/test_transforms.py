@@ -5,10 +5,10 @@ from types import SimpleNamespace as Fields
 import cv2
 import numpy as np
 import pytest
+from bag_messages import STORE, at, header, new, odometry, tf
 from hypothesis import given
 from hypothesis import strategies as st
 from rosbags.rosbag2 import Writer
-from rosbags.typesys import Stores, get_typestore
 from scipy.spatial.transform import Rotation
 
 from support import refusal, vpr
@@ -18,29 +18,6 @@ from vpr_ros.sources.messages import topics_around
 from vpr_ros.sources.opening import open_source
 from vpr_ros.sources.options import SourceOptions
 from vpr_ros.sources.transforms import HISTORY, Transforms
-
-STORE = get_typestore(Stores.ROS2_HUMBLE)
-
-
-def new(kind, *fields):
-    return STORE.types[kind.replace("/", "/msg/")](*fields)
-
-
-def header(seconds, frame):
-    time = new("builtin_interfaces/Time", *divmod(round(seconds * SECOND), SECOND))
-    return new("std_msgs/Header", time, frame)
-
-
-def at(x, y=0, yaw=0):
-    return Pose.planar(x, y, yaw)
-
-
-def tf(seconds, parent, child, pose):
-    shift = new("geometry_msgs/Vector3", *pose.position)
-    turn = new("geometry_msgs/Quaternion", *pose.values()[3:])
-    transform = new("geometry_msgs/Transform", shift, turn)
-    stamped = new("geometry_msgs/TransformStamped", header(seconds, parent), child, transform)
-    return new("tf2_msgs/TFMessage", [stamped])
 
 
 def tree(*messages):
@@ -114,20 +91,6 @@ def test_topics_are_looked_for_from_the_nearest_namespace_outwards():
     assert topics_around("tf", "/a/recorder", "b/image") == ["/a/tf", "/b/tf", "/tf"]
 
 
-def odometry(seconds, pose, frame="odom"):
-    position = new("geometry_msgs/Point", *pose.position)
-    turn = new("geometry_msgs/Quaternion", *pose.values()[3:])
-    located = new("geometry_msgs/Pose", position, turn)
-    still = new("geometry_msgs/Twist", *[new("geometry_msgs/Vector3", 0, 0, 0)] * 2)
-    return new(
-        "nav_msgs/Odometry",
-        header(seconds, frame),
-        "base_link",
-        new("geometry_msgs/PoseWithCovariance", located, np.zeros(36)),
-        new("geometry_msgs/TwistWithCovariance", still, np.zeros(36)),
-    )
-
-
 def test_live_odometry_is_interpolated_unless_the_camera_has_its_own_clock():
     live = LiveOdometry()
     for seconds in (100, 100.1, 100.2):
@@ -160,7 +123,7 @@ def first_pose(path, **options):
     source = open_source(path, SourceOptions(**options))
     pose = next(iter(source.frames)).pose
     x, y, _ = pose.position.round(6) if pose else [None] * 3
-    return Fields(frame_id=source.frame_id, xy=(x, y), warning=source.pose_warning)
+    return Fields(frame_id=source.frame_id, xy=(x, y), warning=source.origin.warning)
 
 
 def driving(base="base_link"):

@@ -2,6 +2,7 @@ import json
 import os
 import re
 import subprocess
+import sys
 import textwrap
 
 import numpy as np
@@ -148,10 +149,13 @@ def test_a_ready_model_gets_the_call_and_the_input_that_its_section_names(
     """A local hub repository stands in for its authors'."""
     section = read_sections(ROOT / "config" / "models.yaml")[name]
     (tmp_path / "hubconf.py").write_text(
-        f"from torch import nn\ndef {section['entry']}(**arguments):\n"
-        f"    assert arguments == {section.get('arguments', {})!r}\n    return nn.Identity()\n"
+        "".join(f"from {name} import unused\n" for name in section.get("unused_imports", []))
+        + f"from torch import nn\ndef {section['entry']}(**arguments):\n"
+        f"    assert arguments == {section.get('arguments', {})!r}\n"
+        "    return nn.DataParallel(nn.Identity())\n"
     )
     model = registry.create(name, section | {"hub": str(tmp_path)}, Compute())
+    assert isinstance(model.run, torch.nn.Identity) and "faiss" not in sys.modules
     assert re.fullmatch(r"[\w-]+/[\w-]+", section["hub"])
     assert model.extract(day_images[0]).shape == (1, 3, *model.size[::-1])
 

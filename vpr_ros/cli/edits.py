@@ -14,7 +14,7 @@ from vpr_ros.common.errors import VprError, blaming
 from vpr_ros.mapping.labelling import label_place
 from vpr_ros.maps.selection import open_finished
 from vpr_ros.settings import Compute
-from vpr_ros.sources.options import CameraOptions
+from vpr_ros.sources.options import CameraOptions, TableOptions
 
 if TYPE_CHECKING:
     from vpr_ros.mapping.correcting import Others
@@ -74,14 +74,21 @@ def label(path: Path, place: int, text: str, radius: float) -> None:
     help="Places that FILE leaves out keep their poses, or move with those around them.",
 )
 @click.option("--map-frame", default="", help="The frame of the poses, if not that of the map.")
+@options_of(TableOptions)
 def poses(
-    path: Path, file: Path, recording: int | None, others: "Others | None", map_frame: str
+    path: Path,
+    file: Path,
+    recording: int | None,
+    others: "Others | None",
+    map_frame: str,
+    **values: Any,
 ) -> None:
     """Take corrected poses from FILE, and renew the route and the points."""
     from vpr_ros.mapping.correcting import correct_poses
 
     before = open_finished(path).places()
-    describe(after := correct_poses(path, file, recording, others, map_frame))
+    after = correct_poses(path, file, recording, others, map_frame, TableOptions.pick(values))
+    describe(after)
     changed = sum(old.pose != new.pose for old, new in zip(before, after.places(), strict=False))
     click.echo(f"{changed} places have a new pose")
 

@@ -6,8 +6,10 @@ from typing import Any
 import click
 
 from vpr_ros.cli import edits, inspecting, options
+from vpr_ros.cli.import_summary import summary
 from vpr_ros.cli.map_summary import describe
 from vpr_ros.cli.options import PATH, options_of
+from vpr_ros.maps.database import Database
 from vpr_ros.settings import Compute
 from vpr_ros.sources.options import SourceOptions, Spacing
 
@@ -32,7 +34,8 @@ def build(source: Path, out: Path, force: bool, **values: Any) -> None:
     from vpr_ros.sources.opening import open_source
 
     frames = open_source(source, SourceOptions.pick(values), Spacing.pick(values))
-    describe(build_map(frames, out, options.recipe(values), Compute.pick(values), force))
+    describe(built := build_map(frames, out, options.recipe(values), Compute.pick(values), force))
+    click.echo("\n".join(summary(frames, built)))
 
 
 @map.command()
@@ -47,8 +50,11 @@ def extend(path: Path, source: Path, only_new: bool, **values: Any) -> None:
     from vpr_ros.sources.opening import open_source
 
     frames = open_source(source, SourceOptions.pick(values), Spacing.pick(values))
+    first_place = len(Database(path.expanduser()))
     work = extend_map_by_new if only_new else extend_map
-    describe(work(path, frames, options.sections(values), Compute.pick(values)))
+    extended = work(path, frames, options.sections(values), Compute.pick(values))
+    describe(extended)
+    click.echo("\n".join(summary(frames, extended, first_place)))
 
 
 @map.command()

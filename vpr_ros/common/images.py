@@ -14,6 +14,7 @@ from vpr_ros.common.levels import to_8_bits
 Size = tuple[int, int]  # width, height
 
 MAX_PIXELS = 64_000_000
+TIFF_SIGNATURES = (b"II*\0", b"MM\0*")
 KEYFRAME_SIDE = 640
 KEYFRAME_BYTES = 48_000
 BLANK_CONTRAST = 2.0  # grey levels
@@ -37,19 +38,31 @@ def decode(data: bytes) -> Array:
         with Image.open(io.BytesIO(data)) as image:
             check_size(*image.size)
             ImageOps.exif_transpose(image, in_place=True)
-            if image.mode.startswith("I"):
+            if image.mode.startswith(("I", "F")):
                 return cv2.cvtColor(to_8_bits(np.asarray(image)), cv2.COLOR_GRAY2BGR)
             rgb = image if image.mode == "RGB" else image.convert("RGB")
             pixels = cv2.cvtColor(np.asarray(rgb), cv2.COLOR_RGB2BGR)
             if image.format in ("PNG", "TIFF") and pixels.max() < 16:
                 # Pillow keeps the high byte of 16-bit colour, which may be next to empty.
-                deep = cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH
-                return to_8_bits(np.asarray(cv2.imdecode(np.frombuffer(data, np.uint8), deep)))
+                return _decode_deep_colour(data)
             return pixels
     except Image.UnidentifiedImageError:
+        if data.startswith(TIFF_SIGNATURES):  # Pillow has no mode for colour in floating point
+            return _decode_deep_colour(data)
         raise VprError("not an image in a known format") from None
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+    except (OSError, EOFError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
         raise VprError(f"broken image: {error}") from None
+
+
+def _decode_deep_colour(data: bytes) -> Array:
+    try:
+        pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
+    except cv2.error:
+        pixels = None
+    if pixels is None:
+        raise VprError("broken image, or an unusual kind of pixels; save it as PNG")
+    check_size(*size(pixels))
+    return to_8_bits(pixels)
 
 
 def decode_grey(data: bytes) -> Array:

@@ -105,7 +105,7 @@ def as_json(traverse: Traverse, results: list[Result]) -> dict[str, object]:
 
 
 def write_submission(file: Path, traverse: Traverse, matches: list[Match], prefix: str) -> None:
-    """The format of RobotCar and CMU Seasons: name qw qx qy qz tx ty tz, from world to camera.
+    """For RobotCar and CMU Seasons: name qw qx qy qz tx ty tz, from the world to optical axes.
 
     They count a missing pose as a wrong one, so each best guess is given, accepted or not.
     """
@@ -114,7 +114,8 @@ def write_submission(file: Path, traverse: Traverse, matches: list[Match], prefi
         if not map or match.place < 0:
             continue
         if found := match.estimate or coarse_estimate(map, traverse.route, match, query.camera):
-            *shift, qx, qy, qz, qw = found.pose.inverse().values()
+            camera = query.camera.completed_by(map.camera(match.place))
+            *shift, qx, qy, qz, qw = (found.pose @ camera.in_base).inverse().values()
             values = [str(value) for value in (qw, qx, qy, qz, *shift)]
             lines.append(" ".join([prefix + query.name, *values]) + "\n")
     if not lines:

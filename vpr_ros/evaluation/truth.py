@@ -12,8 +12,8 @@ from vpr_ros.common.geometry import Pose
 from vpr_ros.evaluation.options import TruthOptions
 from vpr_ros.evaluation.traverse import Traverse
 from vpr_ros.sources.folder import SUFFIXES, read_image
-from vpr_ros.sources.poses import name_key
-from vpr_ros.sources.tables import Row, is_number, read_matrix, read_table
+from vpr_ros.sources.pose_files.names import name_key
+from vpr_ros.sources.tables import Row, Table, is_comment, is_number, read_matrix, read_table, split
 
 Truth = list[Array]
 
@@ -57,7 +57,7 @@ def _from_file(file: Path, traverse: Traverse) -> Truth:
     shape = len(traverse.queries), traverse.route.places
     if file.suffix.lower() in SUFFIXES:
         matrix = (grey := read_image(file).max(2)) > grey.max() // 2
-    elif file.suffix.lower() != ".npy" and len(read_table(file).rows[0].cells) == 2:
+    elif file.suffix.lower() != ".npy" and read_table(file).width == 2:
         return _from_pairs(file, traverse)
     else:
         matrix = read_matrix(file) > 0
@@ -70,14 +70,27 @@ def _from_file(file: Path, traverse: Traverse) -> Truth:
 
 def _from_pairs(file: Path, traverse: Traverse) -> Truth:
     table = read_table(file)
-    query, place = (1, 0) if table.header[1:2] and table.header[1].startswith("q") else (0, 1)
+    query, place = _query_and_place_columns(table)
     queries = {name_key(q.name): i for i, q in enumerate(traverse.queries)}
     places = {name_key(p.name): p.id for p in (traverse.map.places() if traverse.map else [])}
     truth: list[list[int]] = [[] for _ in traverse.queries]
-    for row in table.rows:
+    for row in table:
         index = _index(row, query, queries, len(truth))
         truth[index].append(_index(row, place, places, traverse.route.places))
     return [np.unique(np.array(right, int)) for right in truth]
+
+
+def _query_and_place_columns(table: Table) -> tuple[int, int]:
+    for line in table.above:
+        titles = split(line.text.lstrip("# ").lower(), table.delimiter)[:2]
+        is_query = [title.startswith("q") or "quer" in title for title in titles]
+        if is_query not in ([True, False], [False, True]):
+            continue
+        for below in table.above[table.above.index(line) + 1 :]:
+            if not is_comment(below):
+                raise VprError(f"{table.file}, line {below.number}: expected a query and a place")
+        return (0, 1) if is_query[0] else (1, 0)
+    return 0, 1
 
 
 def _index(row: Row, column: int, by_name: dict[str, int], count: int) -> int:

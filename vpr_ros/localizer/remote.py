@@ -22,6 +22,7 @@ class Answer(NamedTuple):
     history: Sequence[int]  # of the revision of the map that it was scored against
     scores: Array  # one for each place of that revision
     local_features: Any  # to be passed on to the rerank service
+    technique: str = ""
 
 
 class RerankService(Protocol):

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vpr_ros.common.arrays import Array
+from vpr_ros.common.errors import VprError
 from vpr_ros.common.progress import progress
 from vpr_ros.mapping.importing import import_source
 from vpr_ros.mapping.recording import create_map, require_free
@@ -74,6 +75,8 @@ def extend_map_by_new(
     from vpr_ros.mapping.loops.finder import LoopFinder
     from vpr_ros.mapping.loops.stretches import NewStretches
 
+    if source.origin.fault:
+        raise VprError(f"{source.name}: {source.origin.fault}")
     map = Map(path)
     if map.pending:  # as after a kill. They must not be added again
         map = extend_map(path, None, sections, compute)

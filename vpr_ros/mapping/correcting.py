@@ -16,7 +16,9 @@ from vpr_ros.mapping.pairing import Poses, is_trajectory, paired
 from vpr_ros.maps.database import Database, Place
 from vpr_ros.maps.map import Map
 from vpr_ros.maps.writing import set_fix, set_frame, set_pose
-from vpr_ros.sources.pose_table import PoseTable, read_pose_table
+from vpr_ros.sources.options import TableOptions
+from vpr_ros.sources.pose_files.reading import read_pose_table
+from vpr_ros.sources.pose_files.table import PoseTable
 
 # For the places that a file leaves out: they keep their poses, or follow the corrections around.
 Others = Literal["keep", "follow"]
@@ -34,12 +36,13 @@ def correct_poses(
     recording: int | None = None,
     others: Others | None = None,
     frame_id: str = "",
+    options: TableOptions | None = None,
 ) -> Map:
     """Recordings of which `file` has no place stay as they are. So do all descriptors."""
-    table = read_pose_table(Path(file).expanduser())
+    table = read_pose_table(Path(file).expanduser(), options)
 
     def plan(database: Database) -> Correction:
-        correction = _correction(places_of(database, recording), table, others)
+        correction = _correction(database, places_of(database, recording), table, others)
         if table.projection:
             _check_fixes(correction, frame_id)
         return correction
@@ -55,8 +58,15 @@ def correct_poses(
     return Map(path)
 
 
-def _correction(places: list[Place], table: PoseTable, others: Others | None) -> Correction:
+def _correction(
+    database: Database, places: list[Place], table: PoseTable, others: Others | None
+) -> Correction:
     poses = paired(places, table)
+    if table.is_of_camera:  # of the first one, where a robot has several
+        cameras = {p.rig: database.camera(p.camera) for p in places if p.rig == p.recording}
+        for place in (place for place in places if place.id in poses):
+            camera = cameras.get(place.rig) or database.camera(place.camera)
+            poses[place.id] = table.of_base(poses[place.id], camera)
     rigs = {place.rig for place in places if place.id in poses}
     places = [place for place in places if place.rig in rigs]
     if not table.has_orientation:
@@ -104,7 +114,7 @@ def _store_poses(
         if is_whole or place.id in poses:
             set_pose(database, place.id, poses.get(place.id))
     # A table with the places' numbers has come from the map itself, and so is in its frames.
-    is_of_another_frame = is_whole and "place" not in table.columns
+    is_of_another_frame = is_whole and not table.has("place")
     for recording, old in {place.recording: place.frame_id for place in places}.items():
         is_superseded = not old or (is_of_another_frame and (old == ENU or is_odometry_frame(old)))
         set_frame(database, recording, frame_id or ("map" if is_superseded else old))

@@ -2,15 +2,19 @@
 
 import logging
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 
+from vpr_ros.common.arrays import Array
 from vpr_ros.common.errors import VprError
+from vpr_ros.common.images import KEYFRAME_SIDE, fit_within, thumbnail
 from vpr_ros.common.parallel import ordered_map
 from vpr_ros.common.progress import progress
 from vpr_ros.mapping.recording import Drive, encode_all
 from vpr_ros.maps.database import UNFINISHED, Database
 from vpr_ros.maps.writing import discard_unfinished
-from vpr_ros.sources.frames import Source
+from vpr_ros.sources.frames import Frame, Source
+from vpr_ros.sources.standstills import Standstills
 
 BATCH = 32  # places in one transaction. A running graph cannot read the map during a long one
 
@@ -19,8 +23,10 @@ log = logging.getLogger(__name__)
 
 def import_source(database: Database, source: Source, workers: int) -> None:
     """Doing it again, as after a kill, adds nothing."""
-    if source.pose_warning:
-        log.warning("warning: %s: %s", source.name, source.pose_warning)
+    if source.origin.fault:
+        raise VprError(f"{source.name}: {source.origin.fault}")
+    if source.origin.warning:
+        log.warning("warning: %s: %s", source.name, source.origin.warning)
     try:
         drive = _read(database, source, workers)
         if not len(drive):
@@ -39,10 +45,18 @@ def _read(database: Database, source: Source, workers: int) -> Drive:
     with database.transaction():
         drive = Drive(database, source.name, source.frame_id)
         database.put(UNFINISHED, len(database))
-    encoded = ordered_map(lambda f: (f, encode_all(f)), source.frames, workers)
-    frames = iter(progress(encoded, "reading", source.count))
+    standstills = Standstills(source.name, source.origin)
+    frames = iter(progress(ordered_map(_encoded, source.frames, workers), "reading", source.count))
     while batch := list(islice(frames, BATCH)):
         with database.transaction():
-            for frame, images in batch:
+            for frame, picture, images in batch:
+                standstills.add(frame, picture)
                 drive.add(frame, images)
+    standstills.check()
     return drive
+
+
+def _encoded(frame: Frame) -> tuple[Frame, Array, list[bytes | None]]:
+    """With its thumbnail, and the image of each camera."""
+    image = fit_within(frame.load(), KEYFRAME_SIDE)
+    return frame, thumbnail(image), encode_all(replace(frame, load=image.view))

@@ -5,6 +5,7 @@ import pickle
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from safetensors import SafetensorError
@@ -14,6 +15,15 @@ from torch import Tensor, nn
 from vpr_ros.common.errors import VprError
 
 HUB = "hf://"
+# A training checkpoint has its recalls as NumPy's numbers, under the names of NumPy 1 or 2.
+NUMPY_NUMBERS: list[Any] = [
+    *(
+        (np.float64().__reduce__()[0], f"numpy.{core}.multiarray.scalar")
+        for core in ("core", "_core")
+    ),
+    np.dtype,
+    *(type(np.dtype(name)) for name in ("float32", "float64", "int64", "bool")),
+]
 
 
 def locate(source: str, setting: str) -> Path:
@@ -49,7 +59,8 @@ def read_tensors(file: Path) -> dict[str, Tensor]:
     try:
         if file.suffix == ".safetensors":
             return load_file(file)
-        checkpoint: Any = torch.load(file, map_location="cpu", weights_only=True)
+        with torch.serialization.safe_globals(NUMPY_NUMBERS):
+            checkpoint: Any = torch.load(file, map_location="cpu", weights_only=True)
     except (SafetensorError, pickle.UnpicklingError, RuntimeError, EOFError, KeyError) as error:
         raise VprError(f"{file} is not a file of plain tensors ({type(error).__name__})") from None
     tensors = checkpoint.get("state_dict", checkpoint)

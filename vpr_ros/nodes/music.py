@@ -76,7 +76,8 @@ class MusicNode(VprNode[MusicParameters]):
 
     def on_scores(self, camera: int, technique: str, message: Scores) -> None:
         scores, history = np.frombuffer(message.scores, np.float32), list(message.history)
-        answer = Answer(from_time(message.header.stamp), history, scores, message.local_features)
+        keyframe = from_time(message.header.stamp)
+        answer = Answer(keyframe, history, scores, message.local_features, technique)
         map_id = self.session.map.id
         if (
             message.map_id == map_id

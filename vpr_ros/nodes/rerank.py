@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from vpr_ros.common.arrays import Array, top, zscore
-from vpr_ros.common.errors import VprError, one_line
+from vpr_ros.common.errors import VprError, one_line, unknown
 from vpr_ros.maps.map import Map
 from vpr_ros.matching import route
 from vpr_ros.matching.base import MatchSettings, combine
@@ -33,12 +33,15 @@ class RerankNode(MapNode[RerankParameters]):
         # While torch loads, DDS finds the other nodes.
         from vpr_ros.verification.reranker import Reranker
 
-        if not (technique := map.local_technique(list(map.techniques))):
+        self.rerankers = {
+            name: Reranker([map.arrays(name)["local"]], self.params)
+            for name in map.techniques
+            if map.local_technique([name])
+        }
+        if not self.rerankers:
             raise VprError(f"the map {map.path} has no local features; build it with sce")
-        self.reranker = Reranker([map.arrays(technique)["local"]], self.params)
-        self.technique = technique
         self.kept = route.stored_order(map.arrays(route.GROUP))  # the places that were not removed
-        self.retriever: Retriever | None = None  # only clients that send images need the backbone
+        self.retrievers: dict[str, Retriever] = {}  # only clients that send images need a backbone
 
     def on_request(self, request: Rerank.Request, response: Rerank.Response) -> Rerank.Response:
         start = time.monotonic()
@@ -57,17 +60,19 @@ class RerankNode(MapNode[RerankParameters]):
             self.follow_revision()
             if not self.map.shares_fit_with(request.revision_id):
                 raise VprError("the features are of another revision of the map")
+        technique = self.technique_of(request)
+        reranker = self.rerankers[technique]
         places = np.frombuffer(request.candidates, np.int32)
         everywhere: Array | None = None
         if request.local_features:
             query = np.frombuffer(request.local_features, np.int8)
         else:
-            seen = self.observe(request.image)
+            seen = self.observe(request.image, technique)
             assert seen.local is not None
             everywhere, query = seen.scores, seen.local.cpu().numpy()
             if not len(places):
                 places = self.kept[top(everywhere[self.kept], MatchSettings().candidates)]
-        consensus = self.reranker.score(query, places)
+        consensus = reranker.score(query, places)
         scores = consensus.score
         if everywhere is not None:
             scores = combine(zscore(everywhere)[places], consensus.score)
@@ -76,20 +81,29 @@ class RerankNode(MapNode[RerankParameters]):
         response.consensus = packed(consensus.score[order], "f")
         response.distinctive = packed(consensus.distinctive[order], "f")
         for place in response.places[: request.explain]:
-            pairs = self.reranker.correspondences(query, place)
+            pairs = reranker.correspondences(query, place)
             columns = {name: packed(pairs[:, i], "f") for i, name in enumerate(COLUMNS)}
             response.correspondences.append(Correspondences(place=place, **columns))
 
-    def observe(self, message: Message) -> "Observation":
+    def technique_of(self, request: Rerank.Request) -> str:
+        """Features can only be compared with those of the same technique."""
+        first, *others = self.rerankers
+        if request.technique and request.technique not in self.rerankers:
+            raise unknown("technique with local features", request.technique, self.rerankers)
+        if others and request.local_features and not request.technique:
+            raise VprError(f"set technique: the features may be of {' or '.join(self.rerankers)}")
+        return str(request.technique or first)
+
+    def observe(self, message: Message, technique: str) -> "Observation":
         from vpr_ros.retrieval.retriever import Retriever
 
         if not message.encoding:
             raise VprError("the request has neither an image nor local features")
         image = self.map.prepare(decode_image(message))
-        if not self.retriever:
+        if technique not in self.retrievers:
             sections = read_sections(self.params.technique_config)
-            self.retriever = Retriever(self.map, self.technique, self.params, sections)
-        return self.retriever.observe(image)
+            self.retrievers[technique] = Retriever(self.map, technique, self.params, sections)
+        return self.retrievers[technique].observe(image)
 
     def health(self) -> tuple[str, dict[str, object]]:
-        return "", {"device": self.reranker.device}
+        return "", {"device": next(iter(self.rerankers.values())).device}

@@ -29,6 +29,7 @@ class RerankClient:
     ) -> Callable[[], None]:
         request = Rerank.Request(map_id=self.map_id, revision_id=answer.history[-1])
         request.candidates, request.local_features = packed(candidates, "i"), answer.local_features
+        request.technique = answer.technique
         future = self.client.call_async(request)
 
         def on_done(future: Future) -> None:

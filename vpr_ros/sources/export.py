@@ -16,7 +16,7 @@ from vpr_ros.common.files import atomically
 from vpr_ros.common.geometry import SECOND, Pose
 from vpr_ros.common.gps import Fix
 from vpr_ros.common.progress import progress
-from vpr_ros.sources.bag import type_store
+from vpr_ros.sources.bags.bag import type_store
 from vpr_ros.sources.camera_info import info_fields
 from vpr_ros.sources.cameras import optical_frame, published_mounting
 from vpr_ros.sources.frames import Frame, Source

@@ -20,6 +20,25 @@ class Frame:
     camera: Camera = field(default_factory=Camera)
     # Of the robot's other cameras at this moment, with None for one that has no frame.
     others: tuple["Frame | None", ...] = ()
+    moment: int = 0  # of a bag's frame, on a clock that all its topics share and that never jumps
+
+
+@dataclass(frozen=True)
+class PoseOrigin:
+    """Where a source's poses come from, for whoever stores them."""
+
+    text: str = ""
+    has_headings: bool = True
+    warning: str = ""  # such as why they are not in the map's frame
+    fault: str = ""  # why they must not be stored
+    is_trusted: bool = False  # the user vouches for them, whatever the pictures show
+
+
+@dataclass
+class Tally:
+    """Complete once the source's frames have been read."""
+
+    frames: int = 0  # also those that were no keyframes
 
 
 @dataclass(frozen=True)
@@ -29,4 +48,5 @@ class Source:
     count: int | None = None  # if it is known beforehand
     frame_id: str = ""  # the coordinate frame of the poses
     has_odometry: bool = False
-    pose_warning: str = ""  # why the poses are not in the map's frame, for whoever stores them
+    origin: PoseOrigin = PoseOrigin()
+    tally: Tally = field(default_factory=Tally)

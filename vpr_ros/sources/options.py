@@ -52,7 +52,19 @@ class PoseOptions(TfOptions):
     map_frame: str = Field("map", description="The frame of poses from TF or from a file.")
 
 
-class SourceOptions(CameraOptions, PoseOptions):
+class TableOptions(Settings):
+    columns: str = Field(
+        "", description="What each column of the poses holds, as 'file,x (mm),y (mm),-,yaw (deg)'."
+    )
+    pose_axes: Literal["auto", "body", "optical", "kitti", "euroc"] = Field(
+        "auto", description="Of the poses in a file; auto goes by its format and by the motion."
+    )
+    pose_direction: Literal["auto", "to-world", "from-world", "centre"] = Field(
+        "auto", description="Of their transform; centre is a position with a rotation from-world."
+    )
+
+
+class SourceOptions(CameraOptions, PoseOptions, TableOptions):
     topic: str = Field(
         "", description="The image topic of a bag that has several; for several cameras, as a,b."
     )
@@ -61,7 +73,16 @@ class SourceOptions(CameraOptions, PoseOptions):
     )
     odom_topic: str = Field("", description="The odometry topic of a bag that has several.")
     poses: str = Field("", description="A file of poses: TUM, KITTI, EuRoC or CSV.")
+    no_poses: bool = Field(False, description="Leave out the poses and fixes that the source has.")
+    trust_poses: bool = Field(False, description="Take poses that the pictures seem to contradict.")
+    clock: Literal["auto", "stamps", "arrival"] = Field(
+        "auto", description="What pairs a bag's images with poses; auto takes sound stamps."
+    )
     every_frame: bool = Field(False, description="Take every frame of a bag or a video.")
+    subfolders: bool = Field(False, description="Take the images in a folder's sub-folders too.")
+    subtask: Literal["all", "s2w", "w2s", "o2n", "n2o", "d2n", "n2d", "none"] = Field(
+        "all", description="Of MSLS: the column of subtask_index.csv that chooses the images."
+    )
 
 
 class Spacing(Settings):

@@ -22,7 +22,7 @@ def by_time(sources: Sequence[Source]) -> Source:
     def frames() -> Iterator[Frame]:
         streams = [_Nearest(source.frames) for source in others]
         for frame in first.frames:
-            yield _together(frame, [stream.at(frame.stamp or 0) for stream in streams])
+            yield _together(frame, [stream.at(frame.moment) for stream in streams])
 
     return replace(first, frames=frames())
 
@@ -56,9 +56,9 @@ class _Nearest:
         self.pairs = pairwise(chain(frames, [None]))
         self.current, self.following = next(self.pairs, (None, None))
 
-    def at(self, stamp: int) -> Frame | None:
+    def at(self, moment: int) -> Frame | None:
         def skew(frame: Frame) -> int:
-            return abs((frame.stamp or 0) - stamp)
+            return abs(frame.moment - moment)
 
         while self.current and self.following and skew(self.following) <= skew(self.current):
             self.current, self.following = next(self.pairs)

@@ -44,17 +44,17 @@ class Tracks:
     @property
     def frame_id(self) -> str:
         """The best frame in which the robot's pose is known: a map's, else the odometry's."""
-        return self._source().frame_id
+        return self.source().frame_id
 
     @property
     def max_gap(self) -> int:
         """The longest silence, in nanoseconds, across which poses are interpolated."""
-        trajectory = self._source().trajectory
+        trajectory = self.source().trajectory
         return trajectory.max_gap if trajectory else HISTORY
 
     def fallback_warning(self) -> str:
         """Why the poses are not in `map_frame`, unless they are or the user chose others."""
-        frame_id, trajectory = self._source()
+        frame_id, trajectory = self.source()
         if self.options.pose_topic or frame_id == self.map_frame:
             return ""
         if not frame_id and self.map_frame in self.transforms.frames():
@@ -66,14 +66,14 @@ class Tracks:
 
     def reaches(self, stamp: int) -> bool:
         """Whether waiting for more messages can no longer improve the pose at `stamp`."""
-        frame_id, trajectory = self._source()
+        frame_id, trajectory = self.source()
         if trajectory:
             return trajectory.reaches(stamp)
         return self.transforms.reaches(frame_id, self.base_frame, stamp)
 
     def pose(self, stamp: int) -> Pose | None:
         """The robot's base in `frame_id`."""
-        frame_id, trajectory = self._source()
+        frame_id, trajectory = self.source()
         if trajectory:
             return trajectory.at(stamp) if trajectory.frame_at(stamp) == frame_id else None
         return self.transforms.lookup(frame_id, self.base_frame, stamp)
@@ -89,7 +89,7 @@ class Tracks:
             others=tuple(other and self.annotate(other) for other in frame.others),
         )
 
-    def _source(self) -> PoseSource:
+    def source(self) -> PoseSource:
         if self.options.pose_topic:
             return PoseSource(_latest_frame(self.poses), self.poses)
         if self.transforms.connects(self.map_frame, self.base_frame):

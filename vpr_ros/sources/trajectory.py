@@ -3,6 +3,7 @@
 from bisect import bisect_left, insort
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -42,6 +43,18 @@ class Trajectory:
             self.too_old.append(sample)
         else:
             self.samples, self.too_old = sorted([*self.too_old, sample], key=BY_STAMP), []
+
+    def hold(self, until: int) -> None:
+        """Let each pose last through a silence after it, and the last one `until` then."""
+        held = [
+            before._replace(stamp=after.stamp - 1)
+            for before, after in pairwise(self.samples)
+            if after.stamp - before.stamp > self.max_gap
+        ]
+        if not self.reaches(until):
+            held.append(self.samples[-1]._replace(stamp=until))
+        self.samples = sorted(self.samples + held, key=BY_STAMP)
+        self.max_gap = self.samples[-1].stamp - self.samples[0].stamp
 
     def at(self, stamp: int, overhang: int = MAX_OVERHANG) -> Pose | None:
         """The pose between two samples, or that of one sample at most `overhang` away."""

@@ -2,7 +2,7 @@
 
 from functools import reduce
 
-from vpr_ros.common.geometry import SECOND, Pose
+from vpr_ros.common.geometry import SECOND, Pose, is_odometry_frame
 from vpr_ros.sources.messages import Message, is_pose, pose_values, stamp_of
 from vpr_ros.sources.trajectory import MAX_OVERHANG, Sample, Trajectory
 
@@ -32,6 +32,17 @@ class Transforms:
                 self.static.pop(child, None)
                 link = self.moving.setdefault(child, Trajectory(self.keep, max_gap=HISTORY))
                 link.add(stamp_of(transform), values, parent)
+
+    def hold_corrections(self, until: int) -> None:
+        """For a whole recording. A localiser may publish `map` to `odom` only when that changes."""
+        for child, link in list(self.moving.items()):
+            first = link.samples[0]
+            is_of_the_base = is_odometry_frame(first.frame_id) and "map" not in child
+            if len(link.samples) == 1 and not is_of_the_base:
+                self.static[child] = first
+                del self.moving[child]
+            elif is_odometry_frame(child):
+                link.hold(until)
 
     def frames(self) -> set[str]:
         return {frame for child in (*self.static, *self.moving) for frame in self.ancestry(child)}

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from itertools import count
 from pathlib import Path
 
 import cv2
@@ -14,21 +13,33 @@ from vpr_ros.sources.frames import Frame, Source
 # Faults are reported below, in one line.
 os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
 
+TEXT_CODECS = (b"ansi", b"bint", b"xbin", b"idf\0")  # with which FFmpeg draws text as pictures
+# By which a whole video may fall short of its stated length, which may be that of its sound.
+SLACK_FRAMES, SLACK_SECONDS = 2, 0.15
+
 
 def read_video(file: Path) -> Source:
     video = cv2.VideoCapture(str(file.resolve()))
-    if not video.isOpened():
+    codec = (int(video.get(cv2.CAP_PROP_FOURCC)) % 2**32).to_bytes(4, "little")
+    if not video.isOpened() or codec in TEXT_CODECS:
         raise VprError(f"{file} is not a folder of images, a bag or a readable video")
     with blaming(file):
         width, height = video.get(cv2.CAP_PROP_FRAME_WIDTH), video.get(cv2.CAP_PROP_FRAME_HEIGHT)
         check_size(int(width), int(height))
+    stated, rate = max(int(video.get(cv2.CAP_PROP_FRAME_COUNT)), 0), video.get(cv2.CAP_PROP_FPS)
 
     def frames() -> Iterator[Frame]:
-        for index in count():
-            more, image = video.read()
-            if not more:
-                return
-            stamp = round(video.get(cv2.CAP_PROP_POS_MSEC) * 1e6)
-            yield Frame(f"{file.name}#{index}", image.view, stamp)
+        count, seconds = 0, 0.0
+        while (image := video.read()[1]) is not None:
+            seconds = video.get(cv2.CAP_PROP_POS_MSEC) / 1000
+            yield Frame(f"{file.name}#{count}", image.view, round(seconds * 1e9))
+            count += 1
+        # At a varying rate, the stated count is only the length times the usual rate.
+        reached = max(count, seconds * rate + 1)
+        if not count or stated - reached > max(SLACK_FRAMES, SLACK_SECONDS * rate):
+            raise VprError(
+                f"{file} was cut short or is damaged: only {count} of its {stated} frames can be "
+                "read. Copy it again, or keep those frames with `ffmpeg -i IN -an OUT.mp4`"
+            )
 
-    return Source(file.name, frames(), int(video.get(cv2.CAP_PROP_FRAME_COUNT)) or None)
+    return Source(file.name, frames(), stated or None)

@@ -1,6 +1,10 @@
 """Any network that maps an image to one descriptor: ONNX, `torch.export` or `torch.hub`."""
 
 import hashlib
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import ModuleType
 from typing import Any
 
 import torch
@@ -21,6 +25,9 @@ class ModelSettings(Settings):
     hub: str = Field("", description="A torch.hub repository, owner/name, whose code is run.")
     entry: str = Field("", description="The function in that repository's hubconf.py.")
     arguments: dict[str, Any] = Field({}, description="Its keyword arguments.")
+    unused_imports: list[str] = Field(
+        [], description="Modules that its code imports, but does not need to describe an image."
+    )
     width: int = Field(322, ge=8, le=2048, description="Of the input, in pixels.")
     height: int = Field(322, ge=8, le=2048, description="Of the input, in pixels.")
     standardize: bool = Field(True, description="Apply ImageNet's mean and deviation to the RGB.")
@@ -63,9 +70,31 @@ class Model(Technique[ModelSettings]):
     def _from_hub(self) -> Runner:
         hub, entry, arguments = self.settings.hub, self.settings.entry, self.settings.arguments
         source = "local" if hub.startswith(("/", ".")) else "github"
-        module = torch.hub.load(hub, entry, source=source, trust_repo=True, **arguments)
+        with _placeholders(self.settings.unused_imports):
+            module = torch.hub.load(hub, entry, source=source, trust_repo=True, **arguments)
+        if isinstance(module, torch.nn.DataParallel):  # it would insist on the first GPU
+            module = module.module
         digest = hashlib.sha256()
         for tensor in module.state_dict().values():
             digest.update(tensor.float().cpu().contiguous().numpy().tobytes())
         self.weights = digest.hexdigest()[:16]
         return module.to(self.device).eval()
+
+
+@contextmanager
+def _placeholders(names: list[str]) -> Iterator[None]:
+    """For a while these modules import, and have None under any name."""
+    installed = {name: sys.modules[name] for name in names if name in sys.modules}
+    sys.modules.update({name: Placeholder(name) for name in names})
+    try:
+        yield
+    finally:
+        for name in set(names):
+            del sys.modules[name]
+        sys.modules.update(installed)
+
+
+class Placeholder(ModuleType):
+    def __getattr__(self, name: str) -> None:
+        if name.startswith("__"):
+            raise AttributeError(name)

@@ -19,7 +19,7 @@ PRESETS: dict[str, Sections] = {
     "light": {"hog": {}},
 }
 # Settings that can lead to code being run. They come from the user each time, never from a map.
-CODE_SETTINGS = frozenset({"file", "hub", "entry", "arguments"})
+CODE_SETTINGS = frozenset({"file", "hub", "entry", "arguments", "unused_imports"})
 
 
 def available() -> dict[str, EntryPoint]:

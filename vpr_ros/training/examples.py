@@ -18,7 +18,7 @@ from vpr_ros.sources.folder import image_files
 from vpr_ros.sources.frames import Frame
 from vpr_ros.sources.geotagged import is_msls
 from vpr_ros.sources.opening import open_source
-from vpr_ros.sources.options import Spacing
+from vpr_ros.sources.options import SourceOptions, Spacing
 
 # Every position is scaled so that the same place is within SAME and another is beyond OTHER.
 SAME, OTHER = 1.0, 2.5
@@ -27,6 +27,7 @@ GEOTAG_UNIT = 10.0  # metres, so that these are the usual 10 and 25
 MAX_TURN = np.radians(40)
 HELD_OUT = 6  # one stretch in so many validates
 STRETCH = 8
+ALL_IMAGES = SourceOptions(subtask="none")  # the subtasks of MSLS are for evaluation
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,7 @@ def _read(path: Path) -> list[list[Example]]:
 
         return [_route([partial(load, place) for place in database.kept_places()])]
     if not path.is_dir() or is_msls(path) or image_files(path) or (path / "metadata.yaml").exists():
-        source = open_source(path, spacing=Spacing())
+        source = open_source(path, ALL_IMAGES, Spacing())
         if source.frame_id == "utm":
             return [[_geotagged(frame) for frame in source.frames]]
         return [_route([frame.load for frame in source.frames])]
@@ -99,7 +100,7 @@ def _read(path: Path) -> list[list[Example]]:
         raise VprError(f"no images in {path}")
     if not all(is_msls(folder) or image_files(folder) for folder in folders):
         return [group for folder in folders for group in _read(folder)]  # cities, or splits
-    parts = [list(open_source(folder).frames) for folder in folders]
+    parts = [list(open_source(folder, ALL_IMAGES).frames) for folder in folders]
     if parts[0][0].pose:  # a database and its queries
         return [[_geotagged(frame) for part in parts for frame in part]]
     return [[Example(f.load, (STRETCH * i, 0)) for i, part in enumerate(parts) for f in part]]

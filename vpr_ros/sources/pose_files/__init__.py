@@ -1,0 +1,1 @@
+"""Files of poses: their columns, units and conventions."""

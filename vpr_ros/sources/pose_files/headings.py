@@ -1,0 +1,66 @@
+"""From a column of headings to yaws: radians or degrees, and from x or from north."""
+
+import math
+
+import numpy as np
+
+from vpr_ros.common.arrays import Array
+from vpr_ros.common.errors import VprError
+from vpr_ros.sources.pose_files.titles import DEGREE, Column
+
+MAX_RADIANS = 4 * math.pi  # a yaw need not be wrapped, but two turns are more likely degrees
+FULL_TURN = 6.3  # radians, rounded up
+# Mean cosines between a heading and the direction of travel.
+ALONG_TRAVEL, MIN_LEAD = 0.8, 0.15
+
+
+def angle_unit(column: Column, values: Array) -> float:
+    """Of the column that gives the heading."""
+    if column.unit:
+        return column.unit
+    if column.quantity == "bearing":
+        return DEGREE
+    return DEGREE if column.quantity == "heading" and abs(values).max() > FULL_TURN else 1.0
+
+
+def is_bearing(column: Column, values: Array, positions: Array, is_geographic: bool) -> bool:
+    """Whether the angles run clockwise from north. `positions` (N, 2) are in driven order."""
+    unit = angle_unit(column, values)
+    if column.quantity == "bearing":
+        return True
+    if column.quantity == "yaw" and not (is_geographic and unit == DEGREE):
+        return False
+
+    as_yaw, as_bearing = (
+        _along_travel(positions, yaws) for yaws in (unit * values, bearing_to_yaw(unit * values))
+    )
+    by_travel = None
+    if max(as_yaw, as_bearing) > ALONG_TRAVEL and abs(as_yaw - as_bearing) > MIN_LEAD:
+        by_travel = as_bearing > as_yaw
+    by_custom = _by_custom(column, unit, is_geographic)
+    if len(answers := {by_travel, by_custom} - {None}) != 1:
+        raise VprError(
+            f"'{column.title}' may run counterclockwise from x or east, or clockwise from north. "
+            "In the header or with --columns, call it 'yaw (rad)' or 'yaw (deg)' for the first, "
+            "and 'bearing (deg)' for the second"
+        )
+    return bool(answers.pop())
+
+
+def bearing_to_yaw(radians: Array) -> Array:
+    return math.pi / 2 - radians
+
+
+def _by_custom(column: Column, unit: float, is_geographic: bool) -> bool | None:
+    """Navigation has headings from north in degrees, and robotics from x in radians."""
+    if column.quantity == "yaw":
+        return False
+    is_degrees = unit == DEGREE
+    return is_degrees if is_degrees == is_geographic else None
+
+
+def _along_travel(positions: Array, yaws: Array) -> float:
+    steps = np.diff(positions, axis=0) @ [1, 1j]
+    facing = np.exp(1j * yaws)
+    along = (steps.conj() * (facing[:-1] + facing[1:]) / 2).real
+    return float(along.sum() / max(abs(steps).sum(), 1e-9))
