@@ -8,18 +8,22 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 from amcl import Amcl
 from geometry_msgs.msg import PoseWithCovarianceStamped
 from rcl_interfaces.srv import DescribeParameters
 from robot import Robot, header, localizing, running
+from safetensors.torch import save_file
 from sensor_msgs.msg import CameraInfo, Image
 from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
 
 from support import PLACES, ROOT, STEP, VPR, localize
 from vpr_ros.common.geometry import Pose
+from vpr_ros.localizer import Localizer
 from vpr_ros.localizer.seeding import DISCOVERY_TIME
 from vpr_ros.mapping.build import build_map, mask_map
+from vpr_ros.maps.map import Map
 from vpr_ros.nodes import graph, processes
 from vpr_ros.nodes.conversions import image_message
 from vpr_ros.sources.export import write_bag
@@ -207,6 +211,23 @@ def test_the_rerank_service_serves_other_clients(street_map, street):
         ]:
             reply = robot.call(Rerank, "vpr/rerank", **fields)
             assert not reply.success and cause in reply.message
+
+
+def test_the_rerank_service_compares_features_of_one_technique(street, street_map, tmp_path):
+    """The second technique has other weights in its head, so its features fit only its own."""
+    head = Localizer(Map(street_map)).retrievers["sce"].technique
+    tensors = head.head.state_dict() | {"backbone": torch.tensor([*head.weights.encode()]).byte()}
+    tensors["projection.weight"] = tensors["projection.weight"].flip(0)
+    save_file({name: t.contiguous() for name, t in tensors.items()}, tmp_path / "head.safetensors")
+    recipe = {"sce": {}, "other": {"type": "sce", "checkpoint": str(tmp_path / "head.safetensors")}}
+    map = build_map(street.drive(STEP * np.arange(6)), tmp_path / "map", recipe)
+    fields = {"local_features": map.arrays("other")["local"][3].ravel().tolist(), "candidates": [3]}
+    with localizing(map.path, techniques="other", every_frame=True, without="visualizer") as robot:
+        assert robot.show(street.view(3 * STEP)).reranked
+        for technique, is_alike in (("other", True), ("sce", False)):
+            reply = robot.call(Rerank, "vpr/rerank", technique=technique, **fields)
+            assert (reply.consensus[0] > 0.5) == is_alike
+        assert "set technique" in robot.call(Rerank, "vpr/rerank", **fields).message
 
 
 def test_the_visualizer_works_only_while_it_is_watched(street_map, day_images):
