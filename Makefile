@@ -1,4 +1,3 @@
-PYTHON ?= python3
 SHELL := bash
 IN_ROS := . .venv/bin/activate && . install/setup.bash &&
 
