@@ -12,7 +12,7 @@ jobs:
     container: ros:${{ matrix.distro }}-ros-base
     steps:
       - uses: actions/checkout@v4
-      - run: apt-get update && apt-get install -y curl iproute2 python3-venv python3-dev ros-${{ matrix.distro }}-cv-bridge
+      - run: apt-get update && apt-get install -y curl iproute2 python3-venv python3-dev
       - name: Fetch the test data
         # A tar.gz of the folder shared/, with data/ and tools/.
         env:

@@ -197,7 +197,7 @@ def break_module(name, code, folder, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
 
 
-@pytest.mark.parametrize("module", ["pydantic", "cv_bridge", "torch"])
+@pytest.mark.parametrize("module", ["pydantic", "cv2", "torch"])
 def test_a_node_that_cannot_import_is_not_respawned(light_map, module, tmp_path, monkeypatch):
     break_module(module, f"raise ModuleNotFoundError('no {module}')", tmp_path, monkeypatch)
     command = ["ros2", "launch", "vpr_ros", "localize.launch.py", f"map:={light_map}"]

@@ -134,5 +134,5 @@ def _fused(technique: str, contributions: list[Contribution]) -> Array:
         if technique in scores:
             z = robust_zscore(scores[technique])
             terms.append(z if seen is None else np.where(seen == NONE, np.nan, z[seen]))
-    counts = np.isfinite(terms).sum(axis=0).clip(1)
+    counts = np.isfinite(np.array(terms)).sum(axis=0).clip(1)
     return np.asarray(np.nansum(terms, axis=0) / np.sqrt(counts), np.float32)

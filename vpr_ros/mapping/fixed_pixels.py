@@ -69,7 +69,7 @@ def _fixed_edges(stack: Array) -> Array:
 
 def _with_edges(calm: Array, edges: Array) -> Array:
     """Those connected regions of `calm` that have fixed edges."""
-    _, labels = cv2.connectedComponents(calm.astype(np.uint8), connectivity=4)
+    labels: Array = cv2.connectedComponents(calm.astype(np.uint8), connectivity=4)[1]
     shares = np.bincount(labels.ravel(), edges.ravel()) / np.bincount(labels.ravel()).clip(1)
     return np.asarray(calm & (shares > MIN_EDGE_SHARE)[labels])
 

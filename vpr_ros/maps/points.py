@@ -27,7 +27,7 @@ class PlacePoints(NamedTuple):
 
     def rows(self, place: int) -> Arrays:
         """To append."""
-        rows = {
+        rows: Arrays = {
             "place": np.array([place], np.int32),
             "camera": np.array([self.camera], np.int32),
             "count": np.array([len(self.pixels)], np.int32),

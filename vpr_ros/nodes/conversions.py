@@ -4,7 +4,6 @@ import array
 
 import numpy as np
 from builtin_interfaces.msg import Time
-from cv_bridge import CvBridge
 from geometry_msgs.msg import (
     Point,
     PoseWithCovarianceStamped,
@@ -21,8 +20,6 @@ from vpr_ros.common.geometry import SECOND, Pose
 from vpr_ros.common.gps import Fix
 from vpr_ros.localizer.positioning import Estimate
 
-BRIDGE = CvBridge()
-
 
 def time_message(stamp: int) -> Time:
     return Time(sec=stamp // SECOND, nanosec=stamp % SECOND)
@@ -34,8 +31,9 @@ def packed(values: Array, code: str) -> "array.array[float]":
 
 
 def image_message(image: Array, header: Header) -> Image:
-    message = BRIDGE.cv2_to_imgmsg(np.ascontiguousarray(image))
-    message.header, message.encoding = header, "bgr8"
+    height, width, channels = image.shape
+    message = Image(header=header, height=height, width=width, encoding="bgr8")
+    message.step, message.data = width * channels, packed(image, "B")
     return message
 
 

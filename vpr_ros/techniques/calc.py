@@ -70,7 +70,7 @@ def train(greys: Sequence[Array], steps: int, device: torch.device) -> nn.Sequen
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 1.5e-3, total_steps=steps)
     for _ in progress(range(steps), "training calc", unit="step"):
         seen, other = zip(
-            *(_pair(greys[i], rng) for i in rng.choice(len(greys), BATCH)), strict=True
+            *(_pair(greys[i], rng) for i in rng.choice(len(greys), BATCH).tolist()), strict=True
         )
         target = torch.tensor(np.stack([TARGET.compute(view) for view in other]), device=device)
         optimizer.zero_grad()

@@ -66,7 +66,7 @@ def ransac(pairs: Correspondences, focal: float, iterations: int) -> Consensus |
     turn, shift = cv2.solvePnPRefineLM(
         points[kept], pixels[kept], matrix, no_distortion, turn, shift
     )
-    if not np.isfinite([turn, shift]).all():
+    if not np.isfinite(np.append(turn, shift)).all():
         return None
     rotation = Rotation.from_rotvec(-turn.ravel())
     pose = Pose(origin - rotation.apply(shift.ravel()), rotation)
