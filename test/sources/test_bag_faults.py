@@ -125,6 +125,35 @@ def test_what_is_not_our_robot_is_left_out(write, topics):
     assert_driven(write({"/robot1/wheels": odom()} | topics, camera="/robot1/cam"))
 
 
+@pytest.mark.parametrize(
+    ("camera", "ours", "theirs"),
+    [("/camera/image", "/odom", "/robot2"), ("/fleet/ann/cam", "/fleet/ann/odom", "/fleet/bo")],
+)
+def test_a_namespace_with_its_own_odometry_is_another_robot(write, camera, ours, theirs):
+    pose = stream(lambda t: pose_stamped(100 + t, at(t, 9), "map"))
+    topics = {ours: odom(), f"{theirs}/odom": odom(y=9), f"{theirs}/amcl_pose": pose}
+    assert_driven(path := write(topics, camera=camera))
+    assert f"--pose-topic: {theirs}/amcl_pose" in open_source(path).origin.warning
+
+
+@pytest.mark.parametrize(
+    ("topic", "frame"), [("/dockbot/pose", "campus"), ("/pose", "camera_init")]
+)
+def test_the_robots_own_pose_may_have_any_name(write, topic, frame):
+    assert_driven(write({topic: stream(lambda t: pose_stamped(100 + t, at(t), frame))}))
+
+
+@pytest.mark.parametrize(
+    "stamp",
+    [lambda t: 101.5 + t, lambda t: 100, lambda t: WALL_CLOCK + t],
+    ids=["ahead", "stuck", "wall"],
+)
+def test_a_localiser_may_date_its_correction_otherwise(write, stamp):
+    corrections = stream(lambda t: tf(stamp(t), "map", "odom", at(0, 5)), rate=4)
+    corrections.append((0, tf(stamp(-2), "map", "odom", at(0, 5))))
+    assert_driven(write({"/tf": driving_tf() + corrections}), y=5)
+
+
 def test_the_camera_says_which_base_on_a_shared_tf_is_ours(write):
     fixed = [("map", "odom"), ("map", "b/odom"), ("b/base_link", "cam")]
     topics = {

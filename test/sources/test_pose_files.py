@@ -169,6 +169,60 @@ def test_units_may_have_a_row_of_their_own(tmp_path):
     assert_same(read(tmp_path, ["file x y z yaw", "- mm mm mm deg", *rows]), drive())
 
 
+def ned(pose):
+    return pose.position[1], pose.position[0], -pose.position[2]
+
+
+def ned_quaternion(pose):
+    return Rotation.from_euler("z", np.pi / 2 - yaw(pose)).as_quat()
+
+
+HEADERS = {
+    "x y altitude_ft yaw": lambda i, p: (*p.position / [1, 1, 0.3048], yaw(p)),
+    "x y z yaw yaw_deg": lambda i, p: (*p.position, yaw(p), np.degrees(yaw(p))),
+    "north east down yaw": lambda i, p: (*ned(p), np.pi / 2 - yaw(p)),
+    "north east down qx qy qz qw": lambda i, p: (*ned(p), *ned_quaternion(p)),
+    "name qw qx qy qz tx ty tz": lambda i, p: (NAMES[i], *seasons(p @ OPTICAL)),
+    "stamp.sec stamp.nanosec x y z yaw": lambda i, p: (
+        START + i - 1,
+        SECOND - 1,
+        *p.position,
+        yaw(p),
+    ),
+    "Recorded in CMU's hall\nx y z yaw wz": lambda i, p: (*p.position, yaw(p), 0.1),
+}
+
+
+@pytest.mark.parametrize("header", HEADERS)
+def test_headers_of_loggers_and_data_sets(header, tmp_path):
+    rows = [HEADERS[header](*each) for each in enumerate(drive())]
+    assert_same(read(tmp_path, [header, *rows], stamped=True), drive())
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "cause"),
+    [
+        ("north east yaw", lambda i, p: (*ned(p)[:2], np.pi / 2 - yaw(p)), "clockwise"),
+        ("x y yaw", lambda i, p: (*(47 + 1e-5 * p.position[:2]), yaw(p)), "seem to be degrees"),
+        ("x y angular_z", lambda i, p: (i, 0, 1), "may be part of the pose"),
+        ("x_mm;y_mm;yaw", lambda i, p: (f"{i + 1},250;0;0.5",), "thousands"),
+        ("frame x y", lambda i, p: (i + 3, i, 0), "its number is 3"),
+        ("time x y", lambda i, p: (START + i // 2, i, 50 * (i % 2)), "back and forth"),
+        ("x y unit", lambda i, p: (1000 * i, 0, "mm"), "this unit"),
+    ],
+)
+def test_what_would_be_misread_is_refused(header, row, cause, tmp_path):
+    with pytest.raises(VprError, match=cause):
+        read(tmp_path, [header, *(row(*each) for each in enumerate(drive()))])
+
+
+def test_hemispheres_and_rows_that_are_not_valid(tmp_path):
+    rows = "lat,lat_ref,lon,lon_ref,valid", "33,South,70,W,1", "34,South,70,W,0"
+    (file := tmp_path / "fixes.csv").write_text("\n".join(rows))
+    table = read_pose_table(file)
+    assert table.fix(table.pose(0))[:2] == pytest.approx((-33, -70)) and not table.pose(1)
+
+
 def test_roll_and_pitch_are_not_dropped(tmp_path):
     angles = np.random.default_rng(0).normal(0, 0.3, (COUNT, 3))
     poses = [Pose(np.full(3, i), Rotation.from_euler("xyz", a)) for i, a in enumerate(angles)]

@@ -19,6 +19,8 @@ def summary(source: Source, map: Map, first_place: int = 0) -> Iterator[str]:
         origin = source.origin.text or ("GPS fixes" if posed[0].frame_id == ENU else "the source")
         yield f"poses: from {origin}, in the frame '{posed[0].frame_id}'"
         yield f"route: {_route(posed)}"
+        if 2 * len(posed) < len(places):
+            yield "warning: most places have no pose, as the poses have gaps or end early"
     else:
         yield "poses: none"
     yield (

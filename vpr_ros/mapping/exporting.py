@@ -50,8 +50,7 @@ def _export_recording(map: Map, places: Iterable[Place], folder: Path) -> None:
         data = map.database.image(place.id)
         name = f"{place.id:07d}{images.suffix_of(data)}"
         (folder / name).write_bytes(data)
-        if place.pose:
-            rows.append({"file": name, "place": place.id} | pose_cells(place.pose))
-    if rows:
+        rows.append({"file": name, "place": place.id} | pose_cells(place.pose))
+    if any("x" in row for row in rows):
         with open_csv(folder / "poses.csv") as stream:
             write_rows(stream, ("file", "place", *POSE), rows)

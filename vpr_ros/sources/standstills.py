@@ -8,7 +8,7 @@ from vpr_ros.common.arrays import Array
 from vpr_ros.common.errors import VprError
 from vpr_ros.sources.frames import Frame, PoseOrigin
 
-STILL_METRES, STILL_RADIANS = 0.02, math.radians(10)  # too little for several different views
+STILL_METRES, STILL_RADIANS = 0.1, math.radians(10)  # too little for several different views
 SAME_VIEW = 0.6  # a correlation of thumbnails. Somebody who walks past leaves more
 # Different views in one standstill. A parked robot sees a few, as lights go out or doors open.
 MAX_VIEWS = 7

@@ -41,7 +41,8 @@ class Row:
         """A cell that holds a number, with a decimal point."""
         cell = self.cells[column]
         if not is_number(cell):
-            raise VprError(f"{self.where}: '{cell}' in column {column + 1} is not a number")
+            hint = "; leave a row's cells empty if it has no pose" * bool(MISSING.fullmatch(cell))
+            raise VprError(f"{self.where}: '{cell}' in column {column + 1} is not a number{hint}")
         return cell.replace(",", ".")
 
     def number(self, column: int) -> float:
@@ -90,7 +91,7 @@ def read_table(file: Path) -> Table:
     typical = content[len(content) // 2] if len(content) > 4 else content[-1]
     start = _first_data(content, _filled(split(typical.text, delimiter)), delimiter)
     if start is None:
-        raise VprError(f"{file}, line {typical.number}: expected a row of data")
+        raise VprError(f"{file}, line {typical.number}: expected a row of numbers")
     data = content[start:]
     above = lines[: lines.index(data[0])]
     return Table(file, above, data, delimiter, _width(file, data, typical, delimiter))
@@ -125,7 +126,7 @@ def split(text: str, delimiter: str) -> list[str]:
 
 def _delimiter(lines: list[Line]) -> str:
     """A comma may be a decimal sign, so it comes late."""
-    common = (mark for mark in ";\t," if 2 * sum(mark in line.text for line in lines) > len(lines))
+    common = (mark for mark in ";\t|," if 2 * sum(mark in line.text for line in lines) > len(lines))
     return next(common, " ")
 
 

@@ -22,7 +22,8 @@ def read_video(file: Path) -> Source:
     video = cv2.VideoCapture(str(file.resolve()))
     codec = (int(video.get(cv2.CAP_PROP_FOURCC)) % 2**32).to_bytes(4, "little")
     if not video.isOpened() or codec in TEXT_CODECS:
-        raise VprError(f"{file} is not a folder of images, a bag or a readable video")
+        hint = "; it may have been cut short" * (file.suffix.lower() in (".mp4", ".mov"))
+        raise VprError(f"{file} is not a folder of images, a bag or a readable video{hint}")
     with blaming(file):
         width, height = video.get(cv2.CAP_PROP_FRAME_WIDTH), video.get(cv2.CAP_PROP_FRAME_HEIGHT)
         check_size(int(width), int(height))

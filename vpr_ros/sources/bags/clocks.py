@@ -14,6 +14,7 @@ OWN_CLOCK = 10 * SECOND  # no transport explains such a delay
 MIN_OVERLAP = 0.9  # of the images' stamps, that lie among those of poses on the same clock
 MIN_DISTINCT = 0.1  # of a topic's stamps. Even whole seconds give a tenth, at 10 Hz
 MIN_MESSAGES = 3
+STRAY_SHARE = 0.05  # of the images, that may be held up for long
 BETWEEN_RUNS = 10**10 * SECOND  # longer than from 1970 until now, so that runs never overlap
 
 
@@ -44,12 +45,15 @@ class Clock:
     """Takes the stamps as they are."""
 
     warning = fault = ""
+    changes_stamps = False
 
     def moment(self, arrival: int, stamp: int) -> int:
         return stamp or arrival
 
 
 class ByArrival(Clock):
+    changes_stamps = True
+
     def __init__(self, cause: str = "") -> None:
         if cause:
             self.warning = f"{cause}, so images pair with poses by their times of arrival"
@@ -60,6 +64,8 @@ class ByArrival(Clock):
 
 class InRuns(Clock):
     """For stamps that start again, as when a simulation is reset. The runs follow each other."""
+
+    changes_stamps = True
 
     def __init__(self, camera: Timing) -> None:
         self.camera = camera
@@ -90,39 +96,45 @@ class Doubtful(Clock):
         )
 
 
-def choose_clock(camera: Timing, poses: Timing | None, wanted: str) -> Clock:
-    """`poses` is the timing of the most frequent source of poses."""
+def choose_clock(
+    camera: Timing, poses: Timing | None, corrections: list[Timing], wanted: str
+) -> Clock:
+    """`poses` is the timing of the most frequent source of poses.
+
+    `corrections` are TF links such as `map` to `odom`, which a localiser may date ahead or behind.
+    """
+    sources = [poses, *corrections] if poses else corrections
     if wanted == "arrival":
         return ByArrival()
-    if not any(camera.stamps) and not poses:
-        return Clock()
     if camera.is_stuck():
         return ByArrival("the camera's stamp never changes")
-    if poses and poses.is_stuck():
+    if any(source.is_stuck() for source in sources):
         return ByArrival("the stamp of the poses never changes")
-    delay = _delay(camera, poses) if poses and wanted == "auto" else 0.0
-    if (
-        poses
-        and abs(delay) > OWN_CLOCK
-        and _overlap(camera.stamps, poses.stamps).mean() < MIN_OVERLAP
-    ):
-        return ByArrival("the camera has a clock of its own")
+    if wanted == "stamps" or not poses:
+        return InRuns(camera) if camera.restarts() else Clock()
+    if any(_has_another_clock(camera, source) for source in sources):
+        return ByArrival("the camera and the poses have different clocks")
     if camera.restarts():
-        if poses and not poses.restarts() and wanted == "auto":
-            return ByArrival("the camera's clock jumps back")
-        return InRuns(camera)
+        return InRuns(camera) if poses.restarts() else ByArrival("the camera's clock jumps back")
+    delay = _delay(camera, poses)
     return Doubtful(delay) if abs(delay) > MAX_DELAY else Clock()
 
 
+def _has_another_clock(camera: Timing, poses: Timing) -> bool:
+    is_far = abs(_delay(camera, poses)) > OWN_CLOCK
+    return is_far and bool(_overlap(camera.stamps, poses.stamps).mean() < MIN_OVERLAP)
+
+
 def _delay(camera: Timing, poses: Timing) -> float:
-    """By how much later images arrive than poses of the same stamp, for most of the last ones."""
+    """By how much later images arrive than poses of the same stamp."""
     is_amid_poses = _overlap(camera.arrivals, poses.arrivals)
-    if is_amid_poses.mean() < 0.5:  # the bag was written by a script, one topic after the other
+    if is_amid_poses.mean() < 0.5:  # as when a script has written one topic after the other
         return 0.0
-    arrivals, stamps = (np.array(each, float)[is_amid_poses] for each in vars(camera).values())
+    arrivals = np.array(camera.arrivals, float)[is_amid_poses]
+    stamps = np.array(camera.stamps, float)[is_amid_poses]
     delays = np.interp(arrivals, poses.arrivals, poses.stamps) - stamps
-    # A clock may be set during a recording, so the worse of the two ends counts.
-    return float(max(np.quantile(delays, [0.2, 0.8]), key=abs))
+    # A clock may be set or stop during a recording, so all but a few images count.
+    return float(max(np.quantile(delays, [STRAY_SHARE, 1 - STRAY_SHARE]), key=abs))
 
 
 def _overlap(times: list[int], others: list[int]) -> Array:

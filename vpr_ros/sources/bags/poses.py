@@ -1,28 +1,29 @@
 """Read where a bag's robot was, and check that it is that robot's pose."""
 
+import re
 from collections import defaultdict
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
-from vpr_ros.common.geometry import SECOND
+from vpr_ros.common.geometry import SECOND, is_odometry_frame
 from vpr_ros.sources.bags.bag import Bag
 from vpr_ros.sources.bags.clocks import Clock, Timing, choose_clock
 from vpr_ros.sources.bags.topics import Topics
 from vpr_ros.sources.frames import PoseOrigin
+from vpr_ros.sources.jumps import jumps_back_and_forth
 from vpr_ros.sources.messages import Message, stamp_of
 from vpr_ros.sources.options import SourceOptions
 from vpr_ros.sources.tracks import Tracks
 from vpr_ros.sources.trajectory import Trajectory
 from vpr_ros.sources.transforms import STATIC_SUFFIX
 
-ON_THE_ROBOT = ("cam", "optical", "base_", "_link", "laser", "lidar", "imu", "sensor")  # in a frame
-FIXED = ("map", "odom", "world", "init")  # in a frame's name, as in camera_init
-
-# Two publishers of one pose make it jump back and forth, further and faster than noise does.
-JUMP_METRES, JUMP_SPEED = 0.3, 2.0
-MIN_REVERSALS, MIN_REVERSAL_SHARE = 5, 0.05
+# Words in the name of a frame. One such as camera_init is fixed, although it names a sensor.
+ON_THE_ROBOT = {"cam", "camera", "optical", "base", "link", "laser", "lidar", "imu", "sensor"}
+FIXED = {"map", "odom", "world", "init", "origin"}
+LEVER_ARM = [5.0, 0.0, 0.0]  # metres to a point at which a jump in a correction's rotation shows
 
 COMPARED_STEPS = 100  # of a pose topic, with those of the odometry
 MIN_STEP, MAX_STEP_ERROR = 0.1, 0.5  # metres, and a share of the step
@@ -38,21 +39,25 @@ class BagPoses(NamedTuple):
 def read_poses(bag: Bag, topics: Topics, options: SourceOptions) -> BagPoses:
     reading = Reading(bag, topics, options, Clock())
     camera = reading.timings.pop(topics.image)
-    busiest = max(reading.pose_timings(), key=lambda each: len(each.stamps), default=None)
-    clock = choose_clock(camera, busiest, options.clock)
-    if type(clock).moment is not Clock.moment:
+    _follow_camera(reading.tracks, reading.camera_frame, topics.image)
+    clock = choose_clock(camera, reading.busiest_timing(), reading.corrections(), options.clock)
+    options = options.model_copy(update={"base_frame": reading.tracks.base_frame})
+    if clock.changes_stamps:
         reading = Reading(bag, topics, options, clock)
     tracks = reading.tracks
 
-    _follow_camera(tracks, reading.camera_frame)
     tracks.transforms.hold_corrections(until=reading.latest)
+    warnings = [topics.warning]
     if not options.pose_topic and _is_relative(tracks, reading.camera_frame):
         tracks.poses.samples.clear()
+        warnings.append(f"{topics.pose} is in a frame on the robot; --pose-topic takes it anyway")
     fault = _two_publishers(tracks, topics) or _contradiction(tracks, topics)
-    if _jumps_back_and_forth(tracks.odometry):
+    if _jumps(tracks.odometry):
         tracks.odometry.samples.clear()
-    has_poses = bool(tracks.frame_id or tracks.fixes.samples)
-    warnings = topics.warning or tracks.fallback_warning(), clock.warning * has_poses
+    is_settled = options.pose_topic or tracks.frame_id == tracks.map_frame
+    warnings = [] if is_settled else [*warnings, tracks.fallback_warning()]
+    if tracks.frame_id or tracks.fixes.samples:
+        warnings.append(clock.warning)
     origin = PoseOrigin(
         _origin(tracks, topics),
         warning="; ".join(filter(None, warnings)),
@@ -79,15 +84,24 @@ class Reading:
                 self._restamp(message, topic, arrival)
                 self._add(topic, message)
 
-    def pose_timings(self) -> list[Timing]:
-        """Of the sources that move with the robot."""
-        chain = self.tracks.transforms.ancestry(self.tracks.base_frame)
-        if self.tracks.options.pose_topic:
-            names = [self.topics.pose]
-        else:
-            names = [f"tf {frame}" for frame in chain] + [self.topics.odometry, self.topics.pose]
-        timings = [self.timings[name] for name in names if name in self.timings]
-        return timings or [self.timings[t] for t in [self.topics.fix] if t in self.timings]
+    def busiest_timing(self) -> Timing | None:
+        """Among the sources that move with the robot."""
+        names = [self.topics.pose]
+        if not self.tracks.options.pose_topic:
+            names += [self.topics.odometry]
+            names += [f"tf {frame}" for frame in self._links() if not is_odometry_frame(frame)]
+        timings = self._timings(names) or self._timings([self.topics.fix])
+        return max(timings, key=lambda timing: len(timing.stamps), default=None)
+
+    def corrections(self) -> list[Timing]:
+        links = [] if self.tracks.options.pose_topic else self._links()
+        return self._timings([f"tf {frame}" for frame in links if is_odometry_frame(frame)])
+
+    def _links(self) -> list[str]:
+        return self.tracks.transforms.ancestry(self.tracks.base_frame)
+
+    def _timings(self, names: list[str]) -> list[Timing]:
+        return [self.timings[name] for name in names if name in self.timings]
 
     def _restamp(self, message: Message, name: str, arrival: int) -> None:
         self.timings[name].add(arrival, stamp := stamp_of(message))
@@ -106,21 +120,24 @@ class Reading:
             self.tracks.fixes.add(message)
 
 
-def _follow_camera(tracks: Tracks, camera_frame: str) -> None:
+def _follow_camera(tracks: Tracks, camera_frame: str, camera_topic: str) -> None:
     """Where robots share a TF topic, ours may be robot2/base_link and another one base_link."""
-    above = tracks.transforms.ancestry(camera_frame)
-    if tracks.base_frame not in above:
-        prefixed = (frame for frame in above if frame.endswith(tracks.base_frame))
-        tracks.base_frame = next(prefixed, tracks.base_frame)
+    base, above = tracks.base_frame, tracks.transforms.ancestry(camera_frame)
+    if base in above:
+        return
+    prefixes = (name.lstrip("/").partition("/")[0] for name in (camera_frame, camera_topic))
+    likely = [frame for frame in above if frame.endswith(base)] + [f"{p}/{base}" for p in prefixes]
+    tracks.base_frame = next((f for f in likely if f in tracks.transforms.frames()), base)
 
 
 def _is_relative(tracks: Tracks, camera_frame: str) -> bool:
     """Whether the pose topic is in a frame on the robot, and so is of something that it sees."""
-    frame = tracks.poses.samples[-1].frame_id if tracks.poses.samples else ""
-    if frame == camera_frame or tracks.base_frame in tracks.transforms.ancestry(frame):
-        return True
-    name = frame.lower()
-    return any(word in name for word in ON_THE_ROBOT) and not any(word in name for word in FIXED)
+    if not tracks.poses.samples:
+        return False
+    frame = tracks.poses.samples[-1].frame_id
+    words = set(re.findall("[a-z]+", frame.lower()))
+    is_named_so = (frame == camera_frame or words & ON_THE_ROBOT) and not words & FIXED
+    return bool(is_named_so) or tracks.base_frame in tracks.transforms.ancestry(frame)
 
 
 def _origin(tracks: Tracks, topics: Topics) -> str:
@@ -135,8 +152,9 @@ def _origin(tracks: Tracks, topics: Topics) -> str:
 def _two_publishers(tracks: Tracks, topics: Topics) -> str:
     _, trajectory = tracks.source()
     links = tracks.transforms.moving
-    chain = [links[f] for f in tracks.transforms.ancestry(tracks.base_frame) if f in links]
-    if not any(map(_jumps_back_and_forth, [trajectory] if trajectory else chain)):
+    chain = [frame for frame in tracks.transforms.ancestry(tracks.base_frame) if frame in links]
+    in_tf = (_jumps(links[frame], is_correction=is_odometry_frame(frame)) for frame in chain)
+    if not (_jumps(trajectory) if trajectory else any(in_tf)):
         return ""
     return (
         f"the pose from {_origin(tracks, topics)} jumps back and forth, as if two robots or two "
@@ -144,15 +162,15 @@ def _two_publishers(tracks: Tracks, topics: Topics) -> str:
     )
 
 
-def _jumps_back_and_forth(trajectory: Trajectory) -> bool:
-    if len(samples := trajectory.samples) <= MIN_REVERSALS:
+def _jumps(trajectory: Trajectory, is_correction: bool = False) -> bool:
+    if not trajectory.samples:
         return False
-    steps = np.diff([sample.values[:3] for sample in samples], axis=0)
-    seconds = np.array([after.stamp - before.stamp for before, after in pairwise(samples)], float)
-    least = np.maximum(JUMP_METRES, JUMP_SPEED * seconds / SECOND)
-    jumps = steps[np.linalg.norm(steps, axis=1) > least]
-    reversals = ((jumps[:-1] * jumps[1:]).sum(axis=1) < 0).sum()
-    return bool(reversals >= max(MIN_REVERSALS, MIN_REVERSAL_SHARE * len(samples)))
+    values = np.array([sample.values for sample in trajectory.samples])
+    positions = values[:, :3]
+    if is_correction:
+        positions = positions + Rotation.from_quat(values[:, 3:]).apply(LEVER_ARM)
+    stamps = np.array([sample.stamp for sample in trajectory.samples], float)
+    return jumps_back_and_forth(positions, stamps / SECOND)
 
 
 def _contradiction(tracks: Tracks, topics: Topics) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from vpr_ros.common.errors import VprError, unknown
@@ -14,9 +15,10 @@ from vpr_ros.sources.transforms import STATIC_SUFFIX
 
 # In the name of a pose topic: where the robot is to go, or where something else is.
 NOT_THE_ROBOT = re.compile(
-    "goal|initial|target|setpoint|waypoint|marker|aruco|apriltag|(^|[/_])tags?([/_]|$)|fiducial"
-    "|object|detect|person|dock"
+    r"(?<![a-z0-9])(goal|initial|initialpose|target|setpoint|waypoint|marker|aruco|apriltag|tag"
+    r"|fiducial|object|detected|detection|person|dock)s?(?![a-z0-9])"
 )
+NOT_A_ROBOT = re.compile("controller|zed|camera")  # namespaces with odometry of their own
 
 
 class Topics(NamedTuple):
@@ -28,7 +30,7 @@ class Topics(NamedTuple):
     pose: str
     fix: str
     tf: str
-    warning: str  # about such several
+    warning: str  # about those that were left out
 
 
 def choose_topics(bag: Bag, options: SourceOptions) -> Topics:
@@ -38,23 +40,25 @@ def choose_topics(bag: Bag, options: SourceOptions) -> Topics:
         raise VprError(f"{bag.path} has {several if images else 'no images'}")
     (camera,) = images
 
-    odometry = bag.choose([messages.ODOMETRY], options.odom_topic, "odometry")
+    all_odometry = bag.choose([messages.ODOMETRY], options.odom_topic, "odometry")
+    odometry = all_odometry
     if not options.odom_topic:
         odometry = _nearest("odom", _of_this_robot(bag, odometry, camera), camera)
     kinds = messages.POSES if options.pose_topic else messages.POSES[:2]
-    poses = bag.choose(kinds, options.pose_topic, "pose")
+    all_poses = poses = bag.choose(kinds, options.pose_topic, "pose")
     if not options.pose_topic:
-        poses = [
-            t for t in _of_this_robot(bag, poses, camera) if not NOT_THE_ROBOT.search(t.lower())
-        ]
+        ours = _of_this_robot(bag, poses, camera)
+        poses = [topic for topic in ours if not NOT_THE_ROBOT.search(topic.lower())]
     fixes = _of_this_robot(bag, bag.named([messages.FIX]), camera)
     tf = _tf_topics(bag, options.tf_topic, camera)
 
-    warning = ""
-    if len(tf) > 1 and not options.pose_topic:
-        warning = (
-            f"TF is not used, as it has several topics; choose with --tf-topic: {', '.join(tf)}"
-        )
+    all_tf = [topic for topic in bag.named([messages.TF]) if not topic.endswith(STATIC_SUFFIX)]
+    choices = {"tf": (all_tf, tf), "pose": (all_poses, poses), "odom": (all_odometry, odometry)}
+    warning = "; ".join(
+        f"topics are left out, unless chosen with --{kind}-topic: {', '.join(every)}"
+        for kind, (every, chosen) in choices.items()
+        if every and not _only(chosen)
+    )
     info = "" if options.camera else _info_topic(bag, options.info_topic, camera)
     return Topics(camera, info, _only(odometry), _only(poses), _only(fixes), _only(tf), warning)
 
@@ -73,21 +77,28 @@ def _nearest(name: str, topics: list[str], camera: str) -> list[str]:
 
 def _of_this_robot(bag: Bag, topics: Iterable[str], camera: str) -> list[str]:
     """Robots are told apart by their namespaces, such as /robot1 and /robot2."""
-    own = _namespace(camera)
-    moving = {_namespace(topic) for topic in bag.named([messages.ODOMETRY, messages.TF])}
+    own = _namespaces(camera)
+    robots = {
+        _namespaces(topic)[0]
+        for topic in bag.named([messages.TF]) + bag.named([messages.ODOMETRY])
+        if PurePosixPath(topic).name in ("odom", "tf") and not NOT_A_ROBOT.search(topic)
+    }
+    has_own_odometry = any(
+        _namespaces(topic)[0] in own and PurePosixPath(topic).name == "odom"
+        for topic in bag.named([messages.ODOMETRY])
+    )
+    numbered = {_without_number(namespace) for namespace in own}
 
     def is_another_robot(namespace: str) -> bool:
-        if not (own and namespace) or namespace == own:
-            return False
-        return {own, namespace} <= moving or _without_number(namespace) == _without_number(own)
+        is_robot = has_own_odometry and namespace in robots
+        return namespace not in own and (is_robot or _without_number(namespace) in numbered)
 
-    return [topic for topic in topics if not is_another_robot(_namespace(topic))]
+    return [topic for topic in topics if not any(map(is_another_robot, _namespaces(topic)))]
 
 
-def _namespace(topic: str) -> str:
-    """The outermost one."""
-    namespace, _, rest = topic.lstrip("/").partition("/")
-    return namespace if rest else ""
+def _namespaces(topic: str) -> list[str]:
+    """From the innermost to the root."""
+    return [str(parent) for parent in PurePosixPath("/", topic).parents]
 
 
 def _without_number(name: str) -> str:

@@ -5,8 +5,14 @@ from collections.abc import Iterable
 
 from vpr_ros.common.errors import VprError
 from vpr_ros.sources.pose_files.header import MATRIX, REMEDY, SAMPLED_ROWS, SKIP
-from vpr_ros.sources.pose_files.titles import Column, is_unit, is_unrelated, understand
-from vpr_ros.sources.tables import Table, is_image_name, is_number
+from vpr_ros.sources.pose_files.titles import (
+    Column,
+    is_like_an_orientation,
+    is_same_but_for_unit,
+    is_unrelated,
+    understand,
+)
+from vpr_ros.sources.tables import Row, Table, is_image_name, is_number
 
 Columns = dict[str, Column]  # by quantity
 
@@ -15,36 +21,43 @@ QUATERNION = ("qx", "qy", "qz", "qw")
 ROTATION_MATRIX = tuple(name for name in MATRIX.split() if name.startswith("r"))
 HEADINGS = ("yaw", "bearing", "heading")
 MAY_BE_EMPTY = {"name", "time", "stamp", "number", "altitude", *GEODETIC}
-# Numbers, also with a unit or in a list, and the hemispheres that make a coordinate negative.
-LIKE_A_VALUE = re.compile(r"[\[(]?[-+]?\.?\d.*|[SW]")
+ORIENTATIONS = {"qw", "r33", *HEADINGS}
+# Numbers, also with a unit or in a list, and points of the compass.
+LIKE_A_VALUE = re.compile(r"[\[(]?[-+]?\.?\d.*|[NESW]{1,3}")
+HEMISPHERES = {"latitude": {"n", "s", "north", "south"}, "longitude": {"e", "w", "east", "west"}}
 
 
 def find_columns(table: Table, titles: list[str]) -> Columns:
     rows = table.first_rows(SAMPLED_ROWS)
-    found, unknown = [], []
+    found, unknown = list[Column](), list[Column]()
     for number, title in enumerate(titles):
         if title == SKIP:
             continue
         cells = [row.cells[number] for row in rows if number < table.width and row.cells[number]]
         column = _by_content(understand(number, title), cells)
+        if sides := [name for name, words in HEMISPHERES.items() if _are_all(cells, words)]:
+            column = Column(number, title, f"{sides[0]} side")
         if column.quantity and number >= table.width and column.quantity not in MAY_BE_EMPTY:
             raise VprError(f"{rows[0].where}: no value in the column '{title}'")
         if column.quantity and (cells or column.quantity not in MAY_BE_EMPTY):
             found.append(column)
-        elif not column.quantity and _could_be_of_the_pose(title, cells):
+        elif not understand(number, title).quantity and any(map(LIKE_A_VALUE.fullmatch, cells)):
             unknown.append(column)
     if any(title.lower() == "width" for title in titles):  # of the image, and so is the height
         found = [column for column in found if column.title.lower() != "height"]
 
     columns = _with_one_position(_by_quantity(table, found), table)
     columns = _with_one_orientation(columns, table)
-    is_complete = columns.keys() & {"z", "altitude"} and columns.keys() & {"qw", "r33", "roll"}
-    if unknown and not is_complete:
+    for column in filter(lambda each: _could_matter(each, columns), unknown):
         raise VprError(
-            f"{table.file}: the column {_listed(unknown[:1])} may be part of the pose, but is not "
+            f"{table.file}: the column '{column.title}' may be part of the pose, but is not "
             f"understood; {REMEDY}"
         )
     return columns
+
+
+def _are_all(cells: list[str], words: set[str]) -> bool:
+    return bool(cells) and {cell.lower() for cell in cells} <= words
 
 
 def _by_content(column: Column, cells: list[str]) -> Column:
@@ -64,36 +77,47 @@ def _by_content(column: Column, cells: list[str]) -> Column:
     return column._replace(quantity="text" if may_be_names else "")
 
 
-def _could_be_of_the_pose(title: str, cells: list[str]) -> bool:
-    if is_unrelated(title) or understand(0, title).quantity:
-        return False
-    return any(LIKE_A_VALUE.fullmatch(cell) or is_unit(cell) for cell in cells)
+def _could_matter(unknown: Column, columns: Columns) -> bool:
+    """Whether a column of numbers could hold something that `columns` lack."""
+    if is_like_an_orientation(unknown.title):
+        return not columns.keys() & ORIENTATIONS
+    has_height = columns.keys() & {"z", "altitude"}
+    has_tilt = columns.keys() & {"qx", "r33", "roll"}
+    has_key = columns.keys() & {"name", "time", "number", "place"}
+    return not (is_unrelated(unknown.title) or (has_height and has_tilt and has_key))
 
 
 def _by_quantity(table: Table, found: list[Column]) -> Columns:
-    first = table.row(0).cells
+    first = table.row(0)
+    has_names = any(column.quantity == "name" for column in found)
     columns: Columns = {}
     for column in found:
         earlier = columns.setdefault(column.quantity, column)
+        is_time = column.quantity in ("time", "stamp")
         if earlier is column or column.quantity in ("number", "text"):
             continue
-        if column.quantity != "name":
+        if is_time and earlier.unit == 1 and column.unit and _is_fraction(column, first):
+            columns["fraction"] = column
+        elif column.quantity == "name":
+            columns["name"] = earlier if is_image_name(first.cells[earlier.number]) else column
+        elif not (is_same_but_for_unit(earlier, column) or (is_time and has_names)):
             raise _both(table, earlier, column)
-        if not is_image_name(first[earlier.number]):
-            columns["name"] = column
     _rename(columns, stamp="time")
-    if not columns.keys() & {"name", "time", "seconds"}:
+    if not columns.keys() & {"name", "time"}:
         _rename(columns, text="name")
-    if "time" not in columns and "seconds" in columns:
-        columns["time"] = columns.pop("seconds")._replace(unit=1.0)
     return columns
+
+
+def _is_fraction(column: Column, row: Row) -> bool:
+    """Of a second."""
+    return row.number(column.number) * (column.unit or 1) < 1
 
 
 def _with_one_position(columns: Columns, table: Table) -> Columns:
     """x and y, or else latitude and longitude. Metres are preferred."""
     if "x" in columns and "east" in columns:
         raise _both(table, columns["x"], columns["east"])
-    _rename(columns, east="x", north="y")
+    _rename(columns, east="x", north="y", down="z")
     if columns.keys() >= {"x", "y"}:
         columns = {name: column for name, column in columns.items() if name not in GEODETIC}
         if "z" not in columns:

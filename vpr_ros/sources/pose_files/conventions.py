@@ -24,7 +24,12 @@ BODY_IN_AXES = {
 }
 UP = np.array([0.0, 0.0, 1.0])
 
-MAX_TILT = 0.7  # as `tilt` has it. Beyond this, a robot is not upright
+# Values of `tilt`.
+LEVEL = 0.05  # a robot on a floor
+UPRIGHT = 0.2  # a camera in the hand
+MAX_TILT = 0.7  # a camera that looks 70° down
+ON_ITS_SIDE = 1.0  # or worse
+
 # In misfit, by which another convention must beat that of the format.
 OTHER_AXES, OTHER_DIRECTION = 0.15, 0.35
 OTHER_UP = 0.1  # in misfit, for a world whose z is not up
@@ -55,7 +60,8 @@ def _combined(axes: Sequence[str], directions: Sequence[str]) -> list[Convention
 
 
 BODY = Convention("body")
-CMU = Convention("optical", "centre")
+CAMERA_CENTRE = Convention("optical", "centre")
+CAMERA_CONVENTIONS = _combined(["optical"], ["to-world", "from-world", "centre"])
 CONVENTIONS: dict[Format, list[Convention]] = {  # that of its specification comes first
     "CSV": [BODY],
     "TUM": _combined(["optical", "body", "kitti", "euroc"], ["to-world"]),
@@ -63,9 +69,10 @@ CONVENTIONS: dict[Format, list[Convention]] = {  # that of its specification com
     "EuRoC": _combined(["euroc", "body", "optical"], ["to-world"]),
     "Seasons": _combined(["optical", "body"], ["from-world", "centre", "to-world"]),
     "RobotCar": _combined(["optical", "body"], ["to-world"]),
-    "Cambridge": [CMU, BODY],
+    "Cambridge": [CAMERA_CENTRE, BODY],
+    "COLMAP": [BODY, *CAMERA_CONVENTIONS],  # a header, which may also be meant as in any CSV
 }
-FROM_RECONSTRUCTION = ("Seasons", "RobotCar", "Cambridge")  # so any direction may be up
+FROM_RECONSTRUCTION = ("Seasons", "RobotCar", "Cambridge", "COLMAP")  # so any direction may be up
 
 
 def in_body_axes(stored: Poses, convention: Convention) -> Poses:

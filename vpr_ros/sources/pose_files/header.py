@@ -2,13 +2,14 @@
 
 import math
 import re
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from vpr_ros.common.errors import VprError
 from vpr_ros.sources.pose_files.titles import is_unit, understand
 from vpr_ros.sources.tables import Line, Table, is_comment, is_number, split
 
-Format = Literal["CSV", "TUM", "KITTI", "EuRoC", "Seasons", "RobotCar", "Cambridge"]
+Format = Literal["CSV", "TUM", "KITTI", "EuRoC", "Seasons", "RobotCar", "Cambridge", "COLMAP"]
 
 SKIP = "-"  # as a title, for a column to leave out
 REMEDY = "name each column in a header or with --columns, as in 'file,x (mm),y (mm),-,yaw (deg)'"
@@ -29,15 +30,13 @@ HEADERLESS: dict[tuple[bool, int], tuple[Format, str]] = {  # by whether a name 
     (False, 17): ("EuRoC", "time x y z qw qx qy qz" + f" {SKIP}" * 9),
 }
 CAMBRIDGE = re.compile(r"X\W+Y\W+Z\W+W\W+P\W+Q\W+R")
-UNIT_IN_A_TITLE = re.compile(
-    r"(\bin |units?\W+|[(\[])(mm|cm|km|millimet|centimet|kilomet|feet|ft\b|inch|deg)", re.IGNORECASE
-)
 
 
 class Header(NamedTuple):
     titles: list[str]
     format: Format
     is_assumed: bool = False  # the file does not name its columns
+    remarks: Sequence[Line] = ()  # the other lines above the data
 
 
 def given_header(table: Table, columns: str) -> Header:
@@ -56,10 +55,8 @@ def read_header(table: Table) -> Header:
     for line in reversed(above):
         if titles := _as_header(line, table):
             titles[: len(units)] = (f"{a} {b}".strip() for a, b in zip(titles, units, strict=False))
-            if not any(understand(0, title).unit for title in titles):
-                _refuse_other_units(table, [other for other in above if other != line])
-            return Header(titles, _format_of(titles, line))
-    _refuse_other_units(table, table.above)
+            remarks = [other for other in above if other != line]
+            return Header(titles, _format_of(titles, line), remarks=remarks)
     return _by_width(table)
 
 
@@ -80,8 +77,9 @@ def _as_header(line: Line, table: Table) -> list[str] | None:
     for titles in ways:
         if len(titles) >= table.width and _count_understood(titles) >= 2:
             return titles
-    has_full_width = len(ways[0]) >= table.width and all(ways[0][1 : table.width])
-    if has_full_width and line == table.above[-1] and len(ways[0]) == table.width:
+    is_prose = is_comment(line) and table.delimiter == " " and not _count_understood(ways[0])
+    has_full_width = len(ways[0]) == table.width and all(ways[0][1:])
+    if has_full_width and line == table.above[-1] and not is_prose:
         return ways[0]
     words = re.findall(r"\w+", line.text)
     if _count_understood(words) > max(len(words) / 2, 2) or re.search("wxyz|qw", line.text.lower()):
@@ -96,17 +94,11 @@ def _count_understood(titles: list[str]) -> int:
     return sum(bool(understand(0, title).quantity) for title in titles)
 
 
-def _refuse_other_units(table: Table, lines: list[Line]) -> None:
-    for line in lines:
-        if UNIT_IN_A_TITLE.search(line.text):
-            raise VprError(
-                f"{table.file}, line {line.number}: which columns have this unit? Please {REMEDY}"
-            )
-
-
 def _format_of(titles: list[str], line: Line) -> Format:
     if any(title.lower().startswith("p_rs_r") for title in titles):
         return "EuRoC"
+    if " ".join(titles[1:]).lower() == "qw qx qy qz tx ty tz":
+        return "COLMAP"
     quantities = [understand(0, title).quantity for title in titles]
     return "TUM" if is_comment(line) and quantities == TUM.split() else "CSV"
 
@@ -121,7 +113,7 @@ def _by_width(table: Table) -> Header:
     format, titles = HEADERLESS[shape]
     if shape == (True, 8) and not _has_quaternions(table, 4) and _has_quaternions(table, 1):
         format, titles = "Seasons", "name qw qx qy qz x y z"
-    return Header(titles.split(), format, is_assumed=True)
+    return Header(titles.split(), format, is_assumed=True, remarks=table.above)
 
 
 def _has_quaternions(table: Table, start: int) -> bool:

@@ -23,40 +23,26 @@ def angle_unit(column: Column, values: Array) -> float:
     return DEGREE if column.quantity == "heading" and abs(values).max() > FULL_TURN else 1.0
 
 
-def is_bearing(column: Column, values: Array, positions: Array, is_geographic: bool) -> bool:
-    """Whether the angles run clockwise from north. `positions` (N, 2) are in driven order."""
-    unit = angle_unit(column, values)
-    if column.quantity == "bearing":
-        return True
-    if column.quantity == "yaw" and not (is_geographic and unit == DEGREE):
-        return False
+def is_bearing(title: str, radians: Array, positions: Array, by_custom: bool | None) -> bool:
+    """Whether the angles run clockwise from north. `positions` (N, 2) are in driven order.
 
-    as_yaw, as_bearing = (
-        _along_travel(positions, yaws) for yaws in (unit * values, bearing_to_yaw(unit * values))
-    )
-    by_travel = None
-    if max(as_yaw, as_bearing) > ALONG_TRAVEL and abs(as_yaw - as_bearing) > MIN_LEAD:
-        by_travel = as_bearing > as_yaw
-    by_custom = _by_custom(column, unit, is_geographic)
+    The direction of travel must not contradict what is customary. Without a custom, it decides.
+    """
+    as_yaw = _along_travel(positions, radians)
+    as_bearing = _along_travel(positions, bearing_to_yaw(radians))
+    is_told = max(as_yaw, as_bearing) > ALONG_TRAVEL and abs(as_yaw - as_bearing) > MIN_LEAD
+    by_travel = as_bearing > as_yaw if is_told else None
     if len(answers := {by_travel, by_custom} - {None}) != 1:
         raise VprError(
-            f"'{column.title}' may run counterclockwise from x or east, or clockwise from north. "
-            "In the header or with --columns, call it 'yaw (rad)' or 'yaw (deg)' for the first, "
-            "and 'bearing (deg)' for the second"
+            f"'{title}' may run counterclockwise from x or east, or clockwise from north. With "
+            "--columns, call it 'yaw (rad)' or 'yaw (deg)' for the first, and 'bearing (rad)' or "
+            "'bearing (deg)' for the second. Name a quaternion's north, east and down as such"
         )
     return bool(answers.pop())
 
 
 def bearing_to_yaw(radians: Array) -> Array:
     return math.pi / 2 - radians
-
-
-def _by_custom(column: Column, unit: float, is_geographic: bool) -> bool | None:
-    """Navigation has headings from north in degrees, and robotics from x in radians."""
-    if column.quantity == "yaw":
-        return False
-    is_degrees = unit == DEGREE
-    return is_degrees if is_degrees == is_geographic else None
 
 
 def _along_travel(positions: Array, yaws: Array) -> float:

@@ -1,12 +1,13 @@
 """How the rows of a file of poses pair with frames: by name, by time or in order."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
 from vpr_ros.common.errors import VprError
-from vpr_ros.common.geometry import Pose
+from vpr_ros.common.geometry import SECOND, Pose
 from vpr_ros.sources.frames import Frame
 from vpr_ros.sources.keyframes import jumped_back
 from vpr_ros.sources.pose_files.names import RowsByName
@@ -70,7 +71,12 @@ def _by_time(frames: Iterable[Frame], table: PoseTable) -> Paired:
         is_any_posed |= pose is not None
         yield frame, pose
     if not is_any_posed:
-        raise VprError(f"the times in {table.file} do not overlap those of the frames")
+        first, last = (trajectory.samples[index].stamp / SECOND for index in (0, -1))
+        raise VprError(
+            f"the times in {table.file}, from {first:.1f} to {last:.1f} s, do not overlap those of "
+            f"the frames, which end at {latest / SECOND:.1f} s. Shift them, or leave them out with "
+            "--columns to pair in order"
+        )
 
 
 def _in_order(frames: Iterable[Frame], count: int | None, table: PoseTable) -> Paired:
@@ -80,7 +86,24 @@ def _in_order(frames: Iterable[Frame], count: int | None, table: PoseTable) -> P
     if len(table) != count:
         raise mismatch
     rows = iter(table.rows.in_order().tolist())
+    numbers = _own_numbers(table)
     for frame in frames:
         if (row := next(rows, None)) is None:  # a video's count may be an estimate
             raise mismatch
+        digits = re.findall(r"\d+", Path(frame.name).stem)
+        if numbers and digits and numbers[row] not in map(int, digits):
+            raise VprError(
+                f"{table.where(row)}: in order, this row is of {frame.name}, but its number is "
+                f"{numbers[row]:g}. Add file names, or leave the numbers out with --columns"
+            )
         yield frame, table.pose(row)
+    if next(rows, None) is not None:
+        raise VprError(f"{table.file} has more poses than there are frames that can be read")
+
+
+def _own_numbers(table: PoseTable) -> list[float]:
+    """Those of the rows, unless they only count the rows from 0 or 1."""
+    if table.has("time") or not table.has("number"):
+        return []
+    numbers = table.rows.numbers
+    return [] if min(numbers) <= 1 and max(numbers) - min(numbers) < len(numbers) else numbers

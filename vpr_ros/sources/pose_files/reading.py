@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 from vpr_ros.common.arrays import evenly
 from vpr_ros.common.errors import VprError, blaming
 from vpr_ros.sources.options import TableOptions
-from vpr_ros.sources.pose_files import conventions
+from vpr_ros.sources.pose_files import conventions, remarks
 from vpr_ros.sources.pose_files.columns import (
     find_columns,
 )
@@ -24,7 +24,6 @@ from vpr_ros.sources.pose_files.table import PoseTable, Rows
 from vpr_ros.sources.tables import read_table
 
 EVIDENCE_ROWS = 2000  # from which a convention is told
-ON_ITS_SIDE, UPRIGHT, LEVEL = 1.0, 0.2, 0.05  # as `conventions.tilt` has it
 CMU_FILES = ("ground-truth-database-images", "camera-poses")
 
 
@@ -32,6 +31,9 @@ def read_pose_table(file: Path, options: TableOptions | None = None) -> PoseTabl
     options, table = options or TableOptions(), read_table(file)
     header = given_header(table, options.columns) if options.columns else read_header(table)
     rows = Rows(table, find_columns(table, header.titles))
+    remarks.check_decimal_marks(table, rows.columns)
+    if not options.columns:
+        remarks.check_units(table, header, rows.columns)
     numbers = Numbers(rows, is_explicit=bool(options.columns))
     positions, projection = numbers.positions()
     rotations, angles = numbers.rotations(positions)
@@ -54,7 +56,7 @@ def read_pose_table(file: Path, options: TableOptions | None = None) -> PoseTabl
 def _convention(file: Path, header: Header, options: TableOptions, poses: Poses) -> Convention:
     known = conventions.CONVENTIONS[header.format]
     if header.format == "Seasons" and any(word in str(file) for word in CMU_FILES):
-        known = [conventions.CMU, *known]
+        known = [conventions.CAMERA_CENTRE, *known]
     given = {"axes": options.pose_axes, "direction": options.pose_direction}
     chosen = {key: value for key, value in given.items() if value != "auto"}
     allowed = list(dict.fromkeys(convention._replace(**chosen) for convention in known))
@@ -73,13 +75,20 @@ def _check_upright(poses: Poses, convention: Convention, header: Header) -> None
     def tilt_in(convention: Convention) -> float:
         return conventions.tilt(conventions.in_body_axes(poses, convention).rotations)
 
-    tilt, as_optical = tilt_in(convention), tilt_in(convention._replace(axes="optical"))
+    tilt = tilt_in(convention)
+    # A CSV is of a base, and other formats may be of a camera that looks down.
+    is_odd = tilt > (conventions.UPRIGHT if header.format == "CSV" else conventions.MAX_TILT)
     assumes_w_last = header.is_assumed and header.titles[-1] == "qw"
     with_w_first = Rotation.from_quat(np.roll(poses.rotations.as_quat(), -1, axis=1))
-    if assumes_w_last and tilt > UPRIGHT and conventions.tilt(with_w_first) < LEVEL:
+    if assumes_w_last and is_odd and conventions.tilt(with_w_first) < conventions.LEVEL:
         raise VprError(f"the robot is only upright if qw comes first, and not last; {REMEDY}")
-    if header.format == "CSV" and tilt > ON_ITS_SIDE and as_optical < UPRIGHT:
+    as_camera = min(map(tilt_in, conventions.CAMERA_CONVENTIONS))
+    if (
+        header.format == "CSV"
+        and tilt > conventions.ON_ITS_SIDE
+        and as_camera < conventions.UPRIGHT
+    ):
         raise VprError(
-            "the poses lie on their side, unless they are in a camera's optical axes; "
-            "give --pose-axes optical or --pose-axes body"
+            "the poses lie on their side, unless they are a camera's; give --pose-axes body, or "
+            "--pose-axes optical with its --pose-direction"
         )

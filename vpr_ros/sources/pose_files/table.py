@@ -30,12 +30,16 @@ class Rows:
     def stamps(self) -> list[int]:
         return [times.stamp_of(row, self.columns) for row in self.table]
 
+    @cached_property
+    def numbers(self) -> list[float]:
+        return [row.number(self.columns["number"].number) for row in self.table]
+
     def in_order(self) -> Array:
         """The rows as they were driven: by their times or numbers, if they have any."""
         if "time" in self.columns:
             keys = np.array(self.stamps, object)
         elif "number" in self.columns:
-            keys = np.array([row.number(self.columns["number"].number) for row in self.table])
+            keys = np.array(self.numbers)
         else:
             return np.arange(len(self.table))
         order = np.argsort(keys, kind="stable")

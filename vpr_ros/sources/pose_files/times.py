@@ -18,8 +18,8 @@ def stamp_of(row: Row, columns: Columns) -> int:
     if not column.unit:
         return nanoseconds(row.text(column.number))
     stamp = int(Decimal(row.text(column.number)) * round(column.unit * SECOND))
-    if column.quantity == "seconds" and "nanoseconds" in columns:
-        stamp += round(row.number(columns["nanoseconds"].number))
+    if fraction := columns.get("fraction"):
+        stamp += round(row.number(fraction.number) * (fraction.unit or 1) * SECOND)
     return stamp
 
 

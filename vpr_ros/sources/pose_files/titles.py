@@ -30,15 +30,16 @@ IMAGE = "(image|img|photo|picture|pic|file|rgb)"
 # Each quantity with the titles that mean it, without spaces or signs, and with its units.
 QUANTITIES: dict[str, tuple[str, dict[str, float]]] = {
     "name": (f"(frame|{IMAGE})*(name|path)|{IMAGE}+", {}),
+    "valid": ("(is)?valid", {}),
     "place": ("place", {}),  # its number in a map
     "number": (f"({IMAGE}|frame|keyframe)?(id|index|idx|seq|number|num|no|nr|key)|frame|i|n", {}),
-    "time": ("(unix|epoch|ros|utc)?(t|time|timestamp|datetime)|capturedat|utc", SECONDS),
-    "stamp": ("stamp", SECONDS),  # of a ROS header. It is preferred to the time of arrival
-    "seconds": ("secs?|seconds", {}),
-    "nanoseconds": ("nsecs?|nanosecs?|nanoseconds", {}),
+    "time": ("t|[a-z]*time|[a-z]*timestamp|capturedat|utc", SECONDS),
+    # Of a ROS header, which may have it in two parts. It is preferred to the time of arrival.
+    "stamp": ("stamp|(?=[nmu]?sec|nanosec)", SECONDS),
     **{axis: (f"{POSITION}?{axis}|{axis}{POSITION}", METRES) for axis in "xyz"},
     "east": (f"{POSITION}?(e|east|easting)", METRES),
     "north": (f"{POSITION}?(north|northing)", METRES),
+    "down": (f"{POSITION}?down", METRES),
     "latitude": ("lat|latitude", DEGREES),
     "longitude": ("lon|lng|long|longitude", DEGREES),
     "altitude": ("alt|altitude|ele|elev|elevation|height|up", METRES),
@@ -64,11 +65,13 @@ QUALIFIER = (
 )
 # Words that show a column to be no part of the pose.
 UNRELATED = re.compile(
-    r"\b(v[xyz]?|w[xyz]|a[xyz]|b|vel\w*|speed|twist|linear|angular|rate|acc\w*|gyro\w*|bias|cov\w*"
-    r"|var\w*|std\w*|sd|sigma|err\w*|[hvp]dop|sat\w*|fix|status|quality|conf\w*|score|weight"
-    r"|label|recording|zone|date|count|inliers|valid|exposure|gain|temp\w*|batt\w*|volt\w*"
-    r"|width|size|dist\w*|notes?|comments?|description)\b"
+    r"\b(v[xyz]?|vel\w*|speed|twist|rate|acc\w*|gyro\w*|bias|cov\w*|var\w*|std\w*|sd|sigma|err\w*"
+    r"|[hvp]dop|sat\w*|fix|status|quality|conf\w*|score|weight|label|recording|zone|date|count"
+    r"|inliers|exposure|gain|temp\w*|batt\w*|volt\w*|width|size|dist\w*|notes?|comments?"
+    r"|description)\b"
 )
+# Beside an orientation these are rates or accelerations. Without one, they may be it.
+LIKE_AN_ORIENTATION = re.compile(r"\b([aw][xyz]|angular|linear|yaw|heading|theta)\b")
 
 
 class Column(NamedTuple):
@@ -79,7 +82,7 @@ class Column(NamedTuple):
 
 
 def understand(number: int, title: str) -> Column:
-    text = "".join(_words(title))
+    text = "" if is_unrelated(title) else "".join(_words(title))
     for quantity, (titles, units) in QUANTITIES.items():
         start = f"{QUALIFIER}*({titles}){QUALIFIER}*"
         if re.fullmatch(start, text):
@@ -92,6 +95,15 @@ def understand(number: int, title: str) -> Column:
 
 def is_unrelated(title: str) -> bool:
     return bool(UNRELATED.search(" ".join(_words(title))))
+
+
+def is_like_an_orientation(title: str) -> bool:
+    return bool(LIKE_AN_ORIENTATION.search(" ".join(_words(title))))
+
+
+def is_same_but_for_unit(first: Column, second: Column) -> bool:
+    stems = (_words(column.title)[: -1 if column.unit else None] for column in (first, second))
+    return first.unit != second.unit and next(stems) == next(stems)
 
 
 def is_unit(text: str) -> bool:
