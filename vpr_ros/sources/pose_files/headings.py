@@ -11,7 +11,8 @@ from vpr_ros.sources.pose_files.titles import DEGREE, Column
 MAX_RADIANS = 4 * math.pi  # a yaw need not be wrapped, but two turns are more likely degrees
 FULL_TURN = 6.3  # radians, rounded up
 # Mean cosines between a heading and the direction of travel.
-ALONG_TRAVEL, MIN_LEAD = 0.8, 0.15
+ALONG_TRAVEL, MIN_LEAD = 0.8, 0.02
+MIN_MISFIT_RATIO = 3  # by which the worse reading falls further short of 1 than the better
 
 
 def angle_unit(column: Column, values: Array) -> float:
@@ -30,7 +31,9 @@ def is_bearing(title: str, radians: Array, positions: Array, by_custom: bool | N
     """
     as_yaw = _along_travel(positions, radians)
     as_bearing = _along_travel(positions, bearing_to_yaw(radians))
-    is_told = max(as_yaw, as_bearing) > ALONG_TRAVEL and abs(as_yaw - as_bearing) > MIN_LEAD
+    worse, better = sorted([as_yaw, as_bearing])
+    is_clear = better - worse > MIN_LEAD and 1 - worse > MIN_MISFIT_RATIO * (1 - better)
+    is_told = better > ALONG_TRAVEL and is_clear
     by_travel = as_bearing > as_yaw if is_told else None
     if len(answers := {by_travel, by_custom} - {None}) != 1:
         raise VprError(
