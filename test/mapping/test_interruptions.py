@@ -12,7 +12,6 @@ from functools import partial
 
 import numpy as np
 import pytest
-import torch
 
 from support import PLACES, ROOT, STEP, VPR, linked, refusal, vpr
 from vpr_ros.common import images
@@ -46,7 +45,8 @@ def killed_at(step, work, writes=WRITES):
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         assert status in (0, 9)
         return status == 9
-    torch.set_num_threads(1)  # it would wait forever for threads that a fork does not copy
+    # With more cores, torch would wait forever for threads that a fork does not copy.
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
     count = itertools.count()
 
     def dying(original):
