@@ -1,7 +1,9 @@
 SHELL := bash
 IN_ROS := . .venv/bin/activate && . install/setup.bash &&
+# These tests share images, whose descriptors one process remembers.
+PIPELINE := test/evaluation test/localizer test/verification
 
-.PHONY: setup demo test test-nodes test-library lint clean
+.PHONY: setup demo test test-nodes test-pipeline test-parts lint clean
 
 setup:
 	@PYTHON=$(PYTHON) scripts/setup
@@ -9,20 +11,24 @@ setup:
 demo: setup
 	@.venv/bin/vpr demo $(if $(REF),--reference "$(REF)") $(if $(QUERY),--query "$(QUERY)")
 
-test: lint
-	@$(MAKE) --no-print-directory --jobs=2 --keep-going --output-sync test-nodes test-library
+test: setup
+	@$(MAKE) --no-print-directory --jobs --keep-going --output-sync --assume-old=setup \
+	  lint test-nodes test-pipeline test-parts
 
-test-nodes:
+test-nodes: setup
 	$(IN_ROS) pytest test/nodes
 
 # The nodes' tests mostly wait, and need the processor at once when they do not.
-test-library:
-	$(IN_ROS) nice -n 19 pytest --ignore=test/nodes
+test-pipeline: setup
+	$(IN_ROS) nice -n 19 pytest $(PIPELINE)
+
+test-parts: setup
+	$(IN_ROS) nice -n 19 pytest $(addprefix --ignore=,test/nodes $(PIPELINE))
 
 lint: setup
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
-	.venv/bin/mypy
+	nice -n 19 .venv/bin/mypy
 	.venv/bin/lint-imports --no-cache
 
 clean:

@@ -18,9 +18,12 @@ def cpu_flags() -> frozenset[str]:
     return frozenset(Path("/proc/cpuinfo").read_text().split())
 
 
-def has_int8() -> bool:
-    """Whether the CPU has dot-product instructions. Without them int8 is slow, or overflows."""
-    return not cpu_flags().isdisjoint({"avx512_vnni", "avx_vnni", "asimddp"})
+def cpu_precision() -> str:
+    """The fastest one that this CPU has instructions for."""
+    if not cpu_flags().isdisjoint({"avx512_vnni", "avx_vnni", "asimddp"}):
+        return "int8"
+    # AVX2 adds pairs of products in 16 bits, which weights of 7 bits cannot overflow.
+    return "int7" if "avx2" in cpu_flags() else "float32"
 
 
 def has_bfloat16() -> bool:

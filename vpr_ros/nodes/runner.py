@@ -23,6 +23,7 @@ SIGNALS = (signal.SIGINT, signal.SIGTERM)
 CAMERA_SUBSCRIBERS = ("keyframe", "recorder")
 WAIT = 0.2  # seconds, after which the main thread looks for a signal
 WAITS_BETWEEN_TRIMS = 10  # a trim costs the next frame some page faults
+YOUNG_AND_MIDDLE = 1  # generations. The oldest may hold all of torch, if that was imported late
 
 
 class Done(Exception):
@@ -115,7 +116,11 @@ def run(wanted: Sequence[tuple[str, list[str]]]) -> None:
 
 
 def _return_free_memory() -> None:
-    """torch's aligned buffers leave holes in glibc's heap, which would stay resident and add up."""
+    """torch's aligned buffers leave holes in glibc's heap, which would stay resident and add up.
+
+    So would the cycles that rclpy makes for each message, as Python 3.14 seldom collects them.
+    """
+    gc.collect(YOUNG_AND_MIDDLE)
     ctypes.CDLL("libc.so.6").malloc_trim(0)
 
 

@@ -101,6 +101,7 @@ class VisualizerNode(MapNode[VisualizerParameters]):
             return
         request = Rerank.Request(candidates=[match.place], map_id=match.map_id, explain=1)
         request.local_features = found[Scores].local_features
+        request.technique = found[Scores].technique
         request.revision_id = found[Scores].history[-1]
         self.request = self.rerank.call_async(request)
         self.request.add_done_callback(show)

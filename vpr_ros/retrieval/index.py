@@ -108,7 +108,7 @@ class CosineIndex(Index):
         return Directions.on(self.device, self.stored["codes"], self.stored["scales"])
 
     def _rows(self, places: Array) -> Directions:
-        codes, scales = (gather(self.stored[name], places) for name in ("codes", "scales"))
+        codes, scales = gather(self.stored["codes"], places), self.stored["scales"][places]
         return Directions.on(self.device, codes, scales)
 
 

@@ -22,6 +22,7 @@ from vpr_ros.verification import two_view
 
 TRUSTED_RUN = 3  # accepted matches, from which the track needs no keypoints
 RIVAL_SHARE = 0.6  # of the best candidate's inliers. A place elsewhere with as many is its twin
+SAME_SCENE_STEPS = 2 * SAFE_RADIUS  # along a road, nearer places share keypoints, and are no twins
 
 
 class Confirmed(NamedTuple):
@@ -62,7 +63,7 @@ class Confirmation:
 
         route = self.growth.route
         waypoints = route.waypoint_of(rows)
-        rivals = rows[abs(route.steps_to(waypoints[0], waypoints)) > SAFE_RADIUS]
+        rivals = rows[abs(route.steps_to(waypoints[0], waypoints)) > SAME_SCENE_STEPS]
         if not (best := overlap(rows[0])).reaches(two_view.SAME_SCENE):
             return None
         if len(rivals) and overlap(rivals[0]).inliers >= RIVAL_SHARE * best.inliers:

@@ -102,6 +102,6 @@ class RouteGrowth:
             order=np.append(route.order, place.row),
             first_row=np.append(route.first_row, len(route.order) + 1),
             leads_on=leads_on,
-            continuity=np.append(route.continuity, 1.0),
+            continuity=np.append(route.continuity, np.ones(1, np.float32)),
             revisits=with_pairs(revisits, pairs),
         )
