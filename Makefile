@@ -3,7 +3,7 @@ IN_ROS := . .venv/bin/activate && . install/setup.bash &&
 # These tests share images, whose descriptors one process remembers.
 PIPELINE := test/evaluation test/localizer test/verification
 
-.PHONY: setup demo test test-nodes test-pipeline test-parts lint clean
+.PHONY: setup demo test test-nodes test-pipeline test-parts test-slow lint clean
 
 setup:
 	@PYTHON=$(PYTHON) scripts/setup
@@ -16,14 +16,17 @@ test: setup
 	  lint test-nodes test-pipeline test-parts
 
 test-nodes: setup
-	$(IN_ROS) pytest test/nodes
+	$(IN_ROS) pytest -m "not slow" test/nodes
 
 # The nodes' tests mostly wait, and need the processor at once when they do not.
 test-pipeline: setup
-	$(IN_ROS) nice -n 19 pytest $(PIPELINE)
+	$(IN_ROS) nice -n 19 pytest -m "not slow" $(PIPELINE)
 
 test-parts: setup
-	$(IN_ROS) nice -n 19 pytest $(addprefix --ignore=,test/nodes $(PIPELINE))
+	$(IN_ROS) nice -n 19 pytest -m "not slow" $(addprefix --ignore=,test/nodes $(PIPELINE))
+
+test-slow: setup
+	$(IN_ROS) pytest -m slow
 
 lint: setup
 	.venv/bin/ruff check

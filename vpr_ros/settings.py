@@ -53,7 +53,7 @@ class Compute(Settings):
         "auto", description="Where networks and scoring run; auto prefers CUDA."
     )
     precision: Literal["auto", "float32"] = Field(
-        "auto", description="auto is float16 on CUDA and integers on a CPU that is faster in them."
+        "auto", description="auto is float16 on CUDA and int8 on a CPU with int8 instructions."
     )
     threads: int = Field(0, ge=0, le=256, description="CPU threads for one frame; 0 is all cores.")
 

@@ -20,5 +20,5 @@ jobs:
         run: |
           test -n "$DATA_URL" || { echo "Set the secret TEST_DATA_URL; see CONTRIBUTING.md."; exit 1; }
           curl --fail --silent --show-error --location "$DATA_URL" | tar -xz -C ..
-      - run: . /opt/ros/${{ matrix.distro }}/setup.bash && .ci/run
+      - run: . /opt/ros/${{ matrix.distro }}/setup.bash && .ci/run && VPR_REQUIRE_DATA=1 make test-slow
         shell: bash

@@ -27,6 +27,7 @@ def test_night_right(data, gardens_map, tmp_path):
     assert music["recall@1"] >= 0.97 and music["auc"] >= 0.99 and music["ep"] >= 0.9
 
 
+@pytest.mark.slow
 def test_a_map_works_in_another_precision(data, gardens_map, tmp_path):
     night = data / "gardens_point" / "night_right"
     result = localize(gardens_map, night, tmp_path / "r.csv", "--precision", "float32")
@@ -48,6 +49,7 @@ def test_steady_driving_loses_little_against_music(data, gardens_map, tmp_path):
     assert music >= 0.97 and adaptive >= music - 0.02
 
 
+@pytest.mark.slow
 def test_eight_drives_through_corridor(data, judge):
     """Over three seeds, since the recall of one varies by 0.03."""
     folders, totals = [data / "corridor" / part for part in ("ref", "query")], []

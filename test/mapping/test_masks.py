@@ -80,6 +80,7 @@ def test_specks_are_filled_in_and_cut_nothing_away(street):
     assert restored.shape == image.shape and np.abs(restored - image.astype(int))[dots].mean() < 8
 
 
+@pytest.mark.slow
 def test_the_cameras_that_robots_carry(data, judge):
     folders = [data / "gardens_point" / part for part in ("day_left", "night_right")]
     assert "holds" in judge("cameras", *folders)

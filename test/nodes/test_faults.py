@@ -134,7 +134,10 @@ def test_a_fast_best_effort_1080p_camera_is_dropped_not_queued(street_map, day_i
     assert len(seen) > 20 and seen[-1] > 110 and ((seen > 61) & (seen < 74)).sum() <= 2
 
 
-@pytest.mark.parametrize(("map", "frames"), [("light_map", 10_000), ("street_map", 2500)])
+@pytest.mark.parametrize(
+    ("map", "frames"),
+    [("light_map", 10_000), pytest.param("street_map", 2500, marks=pytest.mark.slow)],
+)
 def test_memory_is_flat(map, frames, day_images, request):
     def resident(process):
         return 4096 * int(Path(f"/proc/{process.pid}/statm").read_text().split()[1])

@@ -50,6 +50,7 @@ def test_gardens_point_gives_the_200_matches_of_the_command(data, gardens_map, t
     assert_same(matches, localize(gardens_map, night, tmp_path / "r.csv"))
 
 
+@pytest.mark.slow
 def test_the_four_techniques_of_the_paper_run_as_nodes(street, tmp_path):
     frames = street.drive(6 * np.arange(5))
     map = build_map(frames, tmp_path / "map", recipe("paper", [], {"calc": {"steps": 10}}))

@@ -50,17 +50,20 @@ def test_hog_agrees_with_vpr_bench(data, tmp_path):
     assert np.abs(ours - theirs).max() <= 0.01
 
 
+@pytest.mark.slow
 def test_cohog_agrees_with_vpr_bench(data, tmp_path):
     ours, theirs = corridor_scores(data, tmp_path, "cohog")
     assert np.corrcoef(ours.ravel(), theirs.ravel())[0, 1] >= 0.95
     assert recall(ours) == pytest.approx(recall(theirs), abs=0.03)
 
 
+@pytest.mark.slow
 def test_calc_trains_itself_to_the_recall_of_vpr_bench(data, tmp_path):
     ours, theirs = corridor_scores(data, tmp_path, "calc")
     assert recall(ours) >= recall(theirs)
 
 
+@pytest.mark.slow
 def test_netvlad_finds_at_least_what_vpr_bench_finds(data, tmp_path):
     """On every fourth frame, where only the very same index is within the tolerance."""
     ours, theirs = corridor_scores(data, tmp_path, "netvlad", every=4)

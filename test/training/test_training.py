@@ -74,6 +74,7 @@ def test_no_epochs_give_the_training_free_model(day, dusk, tmp_path):
     assert abs(scores[0] - scores[1]).max() <= 1 and (scores[0] == scores[1]).mean() >= 0.9
 
 
+@pytest.mark.slow
 def test_two_processes_train_together(trained, light_map, tmp_path):
     torchrun = [
         sys.executable,

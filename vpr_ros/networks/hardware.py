@@ -18,12 +18,9 @@ def cpu_flags() -> frozenset[str]:
     return frozenset(Path("/proc/cpuinfo").read_text().split())
 
 
-def cpu_precision() -> str:
-    """The fastest one that this CPU has instructions for."""
-    if not cpu_flags().isdisjoint({"avx512_vnni", "avx_vnni", "asimddp"}):
-        return "int8"
-    # AVX2 adds pairs of products in 16 bits, which weights of 7 bits cannot overflow.
-    return "int7" if "avx2" in cpu_flags() else "float32"
+def has_int8() -> bool:
+    """Whether the CPU has instructions with which int8 is faster than float32."""
+    return not cpu_flags().isdisjoint({"avx2", "asimddp"})
 
 
 def has_bfloat16() -> bool:

@@ -18,9 +18,8 @@ from torch import Tensor, nn
 
 from vpr_ros.common.arrays import Array
 from vpr_ros.common.images import Size
-from vpr_ros.networks.cuda_graph import Graphed
 from vpr_ros.networks.equalize import equalize
-from vpr_ros.networks.hardware import configure_torch, cpu_precision, has_bfloat16
+from vpr_ros.networks.hardware import configure_torch, has_bfloat16, has_int8
 from vpr_ros.settings import Compute
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # ONNX Runtime reports home unless told not to
@@ -59,19 +58,19 @@ def in_half_precision(module: nn.Module, compute: Compute) -> Runner:
     def run(images: Tensor) -> Tensor:
         return module(images.to(dtype, memory_format=torch.channels_last)).float()
 
-    return Graphed(run)
+    return run
 
 
 def accelerate(build: Callable[[], nn.Module], key: str, size: Size, compute: Compute) -> Runner:
     """`key` must change whenever the module that `build` returns does."""
     if configure_torch(compute).type == "cuda":
         return in_half_precision(build(), compute)
-    precision = cpu_precision() if compute.precision == "auto" else "float32"
-    name = f"{key}-{size[0]}x{size[1]}-{precision}.onnx"
+    int8 = compute.precision == "auto" and has_int8()
+    name = f"{key}-{size[0]}x{size[1]}-{'int8' if int8 else 'float32'}.onnx"
     file = user_cache_path("vpr_ros", ensure_exists=True) / name
     with FileLock(file.with_suffix(".lock")):
         if not file.exists():
-            _export(build().eval(), size, precision, partial := file.with_suffix(".partial"))
+            _export(build().eval(), size, int8, partial := file.with_suffix(".partial"))
             partial.replace(file)
     return onnx_runner(file, compute)
 
@@ -82,6 +81,8 @@ def onnx_runner(file: Path, compute: Compute) -> Runner:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = compute.thread_count
     options.add_session_config_entry("session.force_spinning_stop", "1")  # hand the cores back
+    # With AVX2 alone, sums of signed products overflow. This takes unsigned ones, which do not.
+    options.add_session_config_entry("session.x64quantprecision", "1")
     providers: list[object] = ["CPUExecutionProvider"]
     if (device := configure_torch(compute)).type == "cuda":
         providers.insert(0, ("CUDAExecutionProvider", {"device_id": device.index}))
@@ -90,11 +91,11 @@ def onnx_runner(file: Path, compute: Compute) -> Runner:
     return lambda images: torch.from_numpy(session.run(None, {name: images.cpu().numpy()})[0])
 
 
-def _export(module: nn.Module, size: Size, precision: str, file: Path) -> None:
+def _export(module: nn.Module, size: Size, int8: bool, file: Path) -> None:
     import onnx
     from onnxruntime.quantization import QuantType, quantize_dynamic
 
-    if precision != "float32":
+    if int8:
         equalize(module, size)
     logging.disable(logging.WARNING)  # both tools are full of advice for their own developers
     try:
@@ -106,7 +107,7 @@ def _export(module: nn.Module, size: Size, precision: str, file: Path) -> None:
             assert program is not None
             model = program.model_proto
             del model.graph.value_info[:]  # the quantiser infers shapes again, and trips on these
-            if precision == "float32":
+            if not int8:
                 onnx.save(model, file, format="protobuf")
                 return
             quantize_dynamic(
@@ -114,7 +115,6 @@ def _export(module: nn.Module, size: Size, precision: str, file: Path) -> None:
                 file,
                 op_types_to_quantize=["MatMul", "Attention"],
                 per_channel=True,
-                reduce_range=precision == "int7",
                 weight_type=QuantType.QInt8,
                 extra_options={"DefaultTensorType": onnx.TensorProto.FLOAT},
             )
