@@ -7,8 +7,8 @@ from vpr_ros.common.arrays import Arrays
 # Of a score vector, over its spread. Sensor noise, or a clock in the picture, changes it less.
 MAX_CHANGE = 0.15
 # A map of one place has no spread, and clusters that are fitted on one picture give a noisy score.
-# So there the steadiest technique counts.
-MAX_CHANGE_OF_ONE = 0.005
+# So there the technique with the best score counts. A clock changes that by up to 0.01.
+MAX_CHANGE_OF_ONE = 0.02
 # The travel after which a view must have changed: in metres, and in steps between the map's places.
 MIN_METRES, MIN_STEPS = 1.0, 1.5
 
@@ -45,6 +45,7 @@ def _is_same_picture(scores: Arrays, first: Arrays) -> bool:
         [np.linalg.norm(scores[name][: len(first[name])] - first[name]) for name in shared]
     )
     if len(first[shared[0]]) == 1:
-        return bool(changes.min() <= MAX_CHANGE_OF_ONE)
+        best = np.argmax([first[name][0] for name in shared])
+        return bool(changes[best] <= MAX_CHANGE_OF_ONE)
     spreads = np.array([np.linalg.norm(first[name] - first[name].mean()) for name in shared])
     return bool((changes <= MAX_CHANGE * spreads).all())
