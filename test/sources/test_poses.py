@@ -37,6 +37,7 @@ FILES = {
     "windows-1252": CLEAN.encode("cp1252"),
     "decimal commas": CLEAN.replace(",", ";").replace(".2", ",2").replace(".5", ",5"),
     "title": "Run 3, north wing,,\n,,,\n" + CLEAN + ",,,\n\n",
+    "no units": CLEAN.replace("yaw\n", "yaw\n,-,-,-\n"),
     "letter case": CLEAN.upper(),
     "other order": "Yaw (deg),Y,X,Image\n"
     + lines(lambda i, p: (np.degrees(0.5 * i), -2.25, 1.5 * i, f"é {i}"), ","),

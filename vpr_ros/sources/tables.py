@@ -156,6 +156,8 @@ def _is_value(cell: str) -> bool:
 
 def _is_spoilt_data(cells: list[str], width: int) -> bool:
     """A header has no values, and a title is not as wide as the table."""
+    if not "".join(cells).strip("-"):  # a rule, or a row of units that has none
+        return False
     is_missing = [not cell or bool(MISSING.fullmatch(cell)) for cell in cells]
     is_value = list(map(_is_value, cells))
     return all(map(max, is_missing, is_value)) or (len(cells) == width and any(is_value))

@@ -68,7 +68,7 @@ def _titles(text: str, delimiter: str) -> list[str]:
 
 
 def _are_units(cells: list[str]) -> bool:
-    return any(map(is_unit, cells)) and all(is_unit(c) or not c.strip("-[]()") for c in cells)
+    return all(is_unit(c) or not c.strip("-[]()") for c in cells)
 
 
 def _as_header(line: Line, table: Table) -> list[str] | None:
