@@ -10,7 +10,7 @@ from vpr_ros.common.errors import VprError
 from vpr_ros.networks import consensus, hardware, netvlad
 from vpr_ros.networks.backbones import BACKBONES
 from vpr_ros.networks.head import Head
-from vpr_ros.networks.runtime import Standardize
+from vpr_ros.networks.runtime import standardize
 from vpr_ros.networks.weights import locate, read_tensors
 from vpr_ros.settings import Compute
 from vpr_ros.sources.folder import read_image
@@ -28,9 +28,7 @@ def test_dinov2_equals_that_of_transformers():
     transformers = pytest.importorskip("transformers")
     backbone, pixels = BACKBONES["dinov2-small"], torch.rand(1, 3, 168, 224)
     ours = backbone.load(locate(backbone.published, ""))(pixels)[..., 384:]
-    theirs = transformers.Dinov2Model.from_pretrained("facebook/dinov2-small")(
-        Standardize()(pixels)
-    )
+    theirs = transformers.Dinov2Model.from_pretrained("facebook/dinov2-small")(standardize(pixels))
     assert torch.allclose(ours, F.normalize(theirs.last_hidden_state[:, 1:], dim=-1), atol=1e-4)
 
 
@@ -156,7 +154,7 @@ def test_netvlad_loads_the_layout_of_patch_netvlad(published, tmp_path):
     tensors |= {"WPCA.0.weight": whiten.flatten(1)[..., None, None], "WPCA.0.bias": bias}
     torch.save({"state_dict": tensors, "num_pcs": 16}, file := tmp_path / "pitts.pth.tar")
     encoder, pool = netvlad.load(file)
-    assert torch.allclose(pool(encoder(image))[0], describe(Standardize()(image)), atol=1e-4)
+    assert torch.allclose(pool(encoder(image))[0], describe(standardize(image)), atol=1e-4)
 
 
 def test_netvlad_loads_a_training_checkpoint_of_patch_netvlad(published, tmp_path):

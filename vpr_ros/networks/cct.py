@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from vpr_ros.networks.attention import SelfAttention
-from vpr_ros.networks.runtime import Standardize
+from vpr_ros.networks.runtime import standardize
 
 DEPTH, HEADS, HIDDEN = 14, 6, 1152
 
@@ -34,7 +34,6 @@ def _stage(inputs: int, outputs: int) -> nn.Module:
 class Cct(nn.Module):
     def __init__(self, width: int, grid: tuple[int, int]) -> None:
         super().__init__()
-        self.standardize = Standardize()
         self.conv_layers = nn.Sequential(_stage(3, 64), _stage(64, width))
         self.positional_emb = nn.Parameter(torch.zeros(1, math.prod(grid), width))
         self.blocks = nn.Sequential(*(Block(width) for _ in range(DEPTH)))
@@ -42,7 +41,7 @@ class Cct(nn.Module):
 
     def forward(self, images: Tensor) -> Tensor:
         """(B, 3, 384, 384) RGB from 0 to 1 -> (B, 576, width), each of unit length."""
-        x = self.conv_layers(self.standardize(images)).flatten(2).transpose(1, 2)
+        x = self.conv_layers(standardize(images)).flatten(2).transpose(1, 2)
         return F.normalize(self.norm(self.blocks(x + self.positional_emb)), dim=-1)
 
     def convert(self, published: dict[str, Tensor]) -> dict[str, Tensor]:

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from vpr_ros.networks.attention import SelfAttention
-from vpr_ros.networks.runtime import Standardize
+from vpr_ros.networks.runtime import standardize
 
 PATCH = 14
 HEAD_WIDTH = 64
@@ -32,7 +32,6 @@ class Dinov2(nn.Module):
     def __init__(self, width: int, grid: tuple[int, int]) -> None:
         super().__init__()
         self.grid = grid
-        self.standardize = Standardize()
         self.patches = nn.Conv2d(3, width, PATCH, PATCH)
         self.class_token = nn.Parameter(torch.zeros(1, 1, width))
         self.positions = nn.Parameter(torch.zeros(1, math.prod(grid), width))
@@ -41,7 +40,7 @@ class Dinov2(nn.Module):
 
     def forward(self, images: Tensor) -> Tensor:
         """(B, 3, H, W) RGB from 0 to 1 -> (B, patches, taps * width), each tap of unit length."""
-        x = self.patches(self.standardize(images)).flatten(2).transpose(1, 2) + self.positions
+        x = self.patches(standardize(images)).flatten(2).transpose(1, 2) + self.positions
         x = torch.cat([self.class_token.expand(x.shape[0], -1, -1), x], dim=1)
         taps = []
         for depth, block in enumerate(self.blocks, start=1):

@@ -36,16 +36,9 @@ def as_batch(image: Array, device: torch.device) -> Tensor:
     return torch.from_numpy(planes).to(device)[None] / 255
 
 
-class Standardize(nn.Module):
-    """By ImageNet's mean and deviation, which are no part of a file of weights."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.mean = nn.Buffer(torch.tensor(IMAGENET_MEAN)[:, None, None], persistent=False)
-        self.std = nn.Buffer(torch.tensor(IMAGENET_STD)[:, None, None], persistent=False)
-
-    def forward(self, images: Tensor) -> Tensor:
-        return (images - self.mean) / self.std
+def standardize(images: Tensor) -> Tensor:
+    mean, std = images.new_tensor([IMAGENET_MEAN, IMAGENET_STD])[..., None, None]
+    return (images - mean) / std
 
 
 def in_half_precision(module: nn.Module, compute: Compute) -> Runner:
@@ -54,11 +47,7 @@ def in_half_precision(module: nn.Module, compute: Compute) -> Runner:
     if compute.precision == "auto" and (device.type == "cuda" or has_bfloat16()):
         dtype = torch.float16 if device.type == "cuda" else torch.bfloat16
     module = module.to(device, dtype).eval()
-
-    def run(images: Tensor) -> Tensor:
-        return module(images.to(dtype, memory_format=torch.channels_last)).float()
-
-    return run
+    return lambda images: module(images.to(dtype, memory_format=torch.channels_last)).float()
 
 
 def accelerate(build: Callable[[], nn.Module], key: str, size: Size, compute: Compute) -> Runner:

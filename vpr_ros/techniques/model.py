@@ -14,7 +14,7 @@ from torch import Tensor
 from vpr_ros.common import images
 from vpr_ros.common.arrays import Array
 from vpr_ros.common.errors import VprError
-from vpr_ros.networks.runtime import Runner, Standardize, as_batch, onnx_runner
+from vpr_ros.networks.runtime import Runner, as_batch, onnx_runner, standardize
 from vpr_ros.networks.weights import fingerprint, locate
 from vpr_ros.settings import Compute, Settings
 from vpr_ros.techniques.base import Technique
@@ -46,7 +46,6 @@ class Model(Technique[ModelSettings]):
             )
         self.size = settings.width, settings.height
         self.origin = f"the user's model {settings.file or settings.hub}"
-        self.standardize = Standardize().to(self.device)
         try:
             self.run = self._from_file(compute) if settings.file else self._from_hub()
             self.extract(torch.zeros(8, 8, 3, dtype=torch.uint8).numpy())
@@ -58,7 +57,7 @@ class Model(Technique[ModelSettings]):
     @torch.no_grad()
     def extract(self, image: Array) -> Tensor:
         batch = as_batch(images.resize(image, self.size), self.device)
-        output = self.run(self.standardize(batch) if self.settings.standardize else batch)
+        output = self.run(standardize(batch) if self.settings.standardize else batch)
         return output[0] if isinstance(output, tuple | list) else output
 
     def _from_file(self, compute: Compute) -> Runner:

@@ -34,24 +34,25 @@ def find_columns(table: Table, titles: list[str]) -> Columns:
         if title == SKIP:
             continue
         cells = [row.cells[number] for row in rows if number < table.width and row.cells[number]]
-        column = _by_content(understand(number, title), cells)
+        by_title = understand(number, title)
+        column = _by_content(by_title, cells)
         if sides := [name for name, words in HEMISPHERES.items() if _are_all(cells, words)]:
             column = Column(number, title, f"{sides[0]} side")
         if column.quantity and number >= table.width and column.quantity not in MAY_BE_EMPTY:
             raise VprError(f"{rows[0].where}: no value in the column '{title}'")
         if column.quantity and (cells or column.quantity not in MAY_BE_EMPTY):
             found.append(column)
-        elif not understand(number, title).quantity and any(map(LIKE_A_VALUE.fullmatch, cells)):
+        elif not by_title.quantity and any(map(LIKE_A_VALUE.fullmatch, cells)):
             unknown.append(column)
     if any(title.lower() == "width" for title in titles):  # of the image, and so is the height
         found = [column for column in found if column.title.lower() != "height"]
 
     columns = _with_one_position(_by_quantity(table, found), table)
     columns = _with_one_orientation(columns, table)
-    for column in filter(lambda each: _could_matter(each, columns), unknown):
+    if doubtful := [column for column in unknown if _could_matter(column, columns)]:
         raise VprError(
-            f"{table.file}: the column '{column.title}' may be part of the pose, but is not "
-            f"understood; {REMEDY}"
+            f"{table.file}: the column '{doubtful[0].title}' may be part of the pose, but is "
+            f"not understood; {REMEDY}"
         )
     return columns
 

@@ -82,12 +82,9 @@ def _check_upright(poses: Poses, convention: Convention, header: Header) -> None
     with_w_first = Rotation.from_quat(np.roll(poses.rotations.as_quat(), -1, axis=1))
     if assumes_w_last and is_odd and conventions.tilt(with_w_first) < conventions.LEVEL:
         raise VprError(f"the robot is only upright if qw comes first, and not last; {REMEDY}")
-    as_camera = min(map(tilt_in, conventions.CAMERA_CONVENTIONS))
-    if (
-        header.format == "CSV"
-        and tilt > conventions.ON_ITS_SIDE
-        and as_camera < conventions.UPRIGHT
-    ):
+    if header.format != "CSV" or tilt <= conventions.ON_ITS_SIDE:
+        return
+    if min(map(tilt_in, conventions.CAMERA_CONVENTIONS)) < conventions.UPRIGHT:
         raise VprError(
             "the poses lie on their side, unless they are a camera's; give --pose-axes body, or "
             "--pose-axes optical with its --pose-direction"

@@ -18,11 +18,12 @@ def check_units(table: Table, header: Header, columns: Columns) -> None:
     texts = [(line.number, line.text) for line in header.remarks]
     texts += [(table.lines[0].number, cell) for cell in table.row(0).cells if cell.isalpha()]
     for pattern, names in ((LENGTH, ["x"]), (DEGREES, HEADINGS)):
-        if any(name in columns and not columns[name].unit for name in names):
-            for line, _ in filter(lambda each: pattern.search(each[1]), texts):
-                raise VprError(
-                    f"{table.file}, line {line}: which columns have this unit? Please {REMEDY}"
-                )
+        lacks_unit = any(name in columns and not columns[name].unit for name in names)
+        lines = [line for line, text in texts if pattern.search(text)]
+        if lacks_unit and lines:
+            raise VprError(
+                f"{table.file}, line {lines[0]}: which columns have this unit? Please {REMEDY}"
+            )
 
 
 def check_decimal_marks(table: Table, columns: Columns) -> None:

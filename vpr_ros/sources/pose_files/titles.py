@@ -102,8 +102,11 @@ def is_like_an_orientation(title: str) -> bool:
 
 
 def is_same_but_for_unit(first: Column, second: Column) -> bool:
-    stems = (_words(column.title)[: -1 if column.unit else None] for column in (first, second))
-    return first.unit != second.unit and next(stems) == next(stems)
+    def stem(column: Column) -> list[str]:
+        words = _words(column.title)
+        return words[:-1] if column.unit else words
+
+    return first.unit != second.unit and stem(first) == stem(second)
 
 
 def is_unit(text: str) -> bool:
