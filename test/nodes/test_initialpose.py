@@ -56,12 +56,14 @@ def test_a_parked_robot_whose_amcl_starts_20_s_late_gets_one_pose_and_one_more_i
     frames = [replace(f, pose=Pose.planar(STEP * i, 0, 0)) for i, f in enumerate(day.frames)]
     map = build_map(replace(day, frames=frames, frame_id="map"), tmp_path / "map")
     views = image_files(data / "gardens_point" / "night_right")
-    arrival, elsewhere = [read_image(file) for file in views[137:146]], read_image(views[110])
+    arrival, elsewhere = [read_image(file) for file in views[130:146]], read_image(views[110])
     with localizing(map.path, initialpose=True) as robot:
-        watch(robot, None, arrival + parked(arrival[-1], 20), lambda i: driving(i, until=8))
-        watch(robot, amcl := Amcl(robot), parked(arrival[-1], 12), lambda _: driving(8))
+        # Three frames at each place, so that a slow CPU misses none of the places.
+        watch(robot, None, np.repeat(arrival, 3, axis=0), lambda i: driving(i // 3))
+        watch(robot, None, parked(arrival[-1], 20), lambda _: driving(15))
+        watch(robot, amcl := Amcl(robot), parked(arrival[-1], 12), lambda _: driving(15))
         assert places(amcl) == pytest.approx([145], abs=2)
-        watch(robot, amcl, parked(elsewhere, 20), lambda _: driving(8))
+        watch(robot, amcl, parked(elsewhere, 20), lambda _: driving(15))
         assert places(amcl) == pytest.approx([145, 110], abs=2)
 
 
