@@ -1,7 +1,11 @@
 SHELL := bash
 IN_ROS := . .venv/bin/activate && . install/setup.bash &&
 # These tests share images, whose descriptors one process remembers.
-PIPELINE := test/evaluation test/localizer test/verification
+PIPELINE := test/evaluation test/verification test/localizer/test_accuracy.py \
+  test/localizer/test_strangers.py test/mapping/test_growing.py test/mapping/test_junctions.py
+# The nodes' tests mostly wait, and need the processor at once when they do not.
+# Beside them, a thread that spins takes the time of the one that it waits for.
+IN_BACKGROUND := GOMP_SPINCOUNT=0 OPENBLAS_THREAD_TIMEOUT=4 nice -n 19
 
 .PHONY: setup demo test test-nodes test-pipeline test-parts test-slow lint clean
 
@@ -18,12 +22,11 @@ test: setup
 test-nodes: setup
 	$(IN_ROS) pytest -m "not slow" test/nodes
 
-# The nodes' tests mostly wait, and need the processor at once when they do not.
 test-pipeline: setup
-	$(IN_ROS) nice -n 19 pytest -m "not slow" $(PIPELINE)
+	$(IN_ROS) $(IN_BACKGROUND) pytest -m "not slow" $(PIPELINE)
 
 test-parts: setup
-	$(IN_ROS) nice -n 19 pytest -m "not slow" $(addprefix --ignore=,test/nodes $(PIPELINE))
+	$(IN_ROS) $(IN_BACKGROUND) pytest -m "not slow" $(addprefix --ignore=,test/nodes $(PIPELINE))
 
 test-slow: setup
 	$(IN_ROS) pytest -m slow

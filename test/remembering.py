@@ -16,7 +16,8 @@ def remember_backbone(monkeypatch):
     load, outputs = cache(runtime.onnx_runner), OrderedDict()
 
     def onnx_runner(file, compute):
-        session = load(file, compute)
+        # On shared cores, a second thread would mostly spin.
+        session = load(file, compute.model_copy(update={"threads": 1}))
 
         def run(images):
             key = file, hashlib.sha1(images.numpy().tobytes()).digest()
