@@ -18,18 +18,20 @@ from vpr_ros.training.settings import TrainSettings
 @options.configurable
 @options_of(TrainSettings, Compute)
 def train(sources: tuple[Path, ...], out: Path, **values: Any) -> None:
-    """Train sce on maps, routes, geotagged sets or folders of places. Run it again to resume."""
+    """Train sce on several passes along a route, as in a map. Run it again to resume.
+
+    It also takes one pass, geotagged sets, and folders of places.
+    """
     sections = read_sections(values["config"], values["set"])
     for name in sorted(sections.keys() - {"train", "sce"}):
         raise unknown("section", name, ["train", "sce"])
     typed = TrainSettings.pick(options.given(values)).model_dump(exclude_unset=True)
-    settings = TrainSettings.parse(sections.get("train", {}) | typed, "train.")
+    clusters = {key: value for key, value in sections.get("sce", {}).items() if key == "clusters"}
+    settings = TrainSettings.parse(sections.get("train", {}) | typed | clusters, "train.")
 
     from vpr_ros.techniques.sce import SceSettings
-    from vpr_ros.training import cluster
-    from vpr_ros.training.trainer import Trainer
+    from vpr_ros.training import cluster, run
 
-    model = SceSettings.parse({"clusters": settings.clusters} | sections.get("sce", {}), "sce.")
+    model = SceSettings.parse(sections.get("sce", {}), "sce.")
     with cluster.joined():
-        Trainer(sources, out, settings, model, Compute.pick(values), click.echo).run()
-    click.echo(f"use it with: vpr map build SOURCE --out MAP --set sce.checkpoint={out}")
+        run.train(sources, out, settings, model, Compute.pick(values), click.echo)

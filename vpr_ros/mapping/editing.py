@@ -16,7 +16,6 @@ from vpr_ros.maps.map import Map, index_folder
 from vpr_ros.maps.writing import opened_for_writing
 from vpr_ros.matching import route
 from vpr_ros.settings import Compute, cores
-from vpr_ros.techniques import registry
 
 # Changed pages that SQLite holds in memory, or 64 MB. Once it writes any, readers have to wait.
 HELD_PAGES = 16_384
@@ -41,12 +40,10 @@ class Edit:
         # These load torch, which takes seconds.
         from vpr_ros.mapping.survey import survey
         from vpr_ros.networks.hardware import configure_torch
-        from vpr_ros.retrieval.indexes import index_type
+        from vpr_ros.retrieval.indexes import stored_indexes
 
-        device, indexes = configure_torch(Compute()), []
-        for name, built in self.before.techniques.items():
-            kind = index_type(registry.technique_type(name, built["settings"]))
-            indexes.append(kind(self.writer.load(name), device))
+        device = configure_torch(Compute())
+        indexes = list(stored_indexes(self.before, self.writer.load, device).values())
         old, places = route.Route.of(self.before), self.before.places()
         in_order = {places[place].recording for place in old.middle_place[old.leads_on]}
         rows = survey(self.database, indexes, self.before.mask, {}, range(len(places)), in_order)

@@ -106,6 +106,21 @@ class Route:
         waypoints[self.position] = np.arange(len(self))
         return waypoints
 
+    def part(self, waypoints: Array) -> "Route":
+        """Only these waypoints, which ascend. They are numbered anew, and their places are not."""
+        numbers = np.full(len(self) + 1, NONE)  # the last entry is the one for NONE
+        numbers[waypoints] = np.arange(len(waypoints))
+        leads_on = self.leads_on[waypoints] & np.append(np.diff(waypoints) == 1, False)
+        return Route(
+            places=self.places,
+            order=self.middle_place[waypoints],
+            first_row=np.arange(len(waypoints) + 1),
+            leads_on=leads_on,
+            continuity=self.continuity[waypoints] * leads_on,
+            revisits=numbers[self.revisits[waypoints]],
+            spacing=self.spacing,
+        )
+
     def extends(self, other: "Route") -> bool:
         """Whether it only has more waypoints, at the end."""
         pairs = (self.middle_place, other.middle_place), (self.position, other.position)

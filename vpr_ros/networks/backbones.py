@@ -29,8 +29,10 @@ class Backbone:
 
     def load(self, file: Path) -> nn.Module:
         network = self.network(self.width, self.grid)
+        tensors = read_tensors(file)
+        is_own_layout = tensors.keys() == network.state_dict().keys()  # as `vpr train` writes it
         try:
-            load_into(network, network.convert(read_tensors(file)), file)
+            load_into(network, tensors if is_own_layout else network.convert(tensors), file)
         except KeyError as error:
             raise VprError(f"{file} is not {self.network.__name__}: it lacks {error}") from None
         return network

@@ -16,7 +16,10 @@ from vpr_ros.networks.ncgm import PatchEncoder
 from vpr_ros.networks.spatial_channel import SpatialChannelEmbedding
 from vpr_ros.networks.vlad import MAX_POINTS, kmeans, subsample
 
-FITTED = {"projection.weight", "mal.centres"}
+FITTED = {"projection.weight", "emphasis", "mal.centres"}
+# Matching patches takes fully whitened tokens. For VLAD they are whitened half as much, since the
+# weak axes change most with the viewpoint. This is the power of the variance that undoes that half.
+EMPHASIS_POWER = 0.25
 
 
 class Head(nn.Module):
@@ -27,6 +30,7 @@ class Head(nn.Module):
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(0)
             self.projection = nn.Linear(channels, CHANNELS, bias=False)
+            self.emphasis = nn.Buffer(torch.ones(CHANNELS))  # of each channel, for VLAD
             self.mal = MixerAttention(CHANNELS, clusters)
             self.sce = SpatialChannelEmbedding(CHANNELS, grid)
             self.ncgm = PatchEncoder(grid)
@@ -43,6 +47,7 @@ class Head(nn.Module):
         return x if self.plain else self.mal(x)
 
     def describe(self, x: Tensor) -> Tensor:
+        x = F.normalize(x * self.emphasis, dim=-1)
         return self.mal.aggregate(*((x, x.new_ones(1)) if self.plain else self.sce(x)))
 
     def learned(self) -> dict[str, Tensor]:
@@ -57,13 +62,33 @@ class Head(nn.Module):
     @torch.no_grad()
     def fit(self, samples: Sequence[Tensor]) -> None:
         """Fit the whitening and the clusters to the tokens (N, D) of some images."""
-        share = max(1, MAX_POINTS // len(samples))
-        centred = (tokens.float() - tokens.float().mean(0) for tokens in samples)
-        points = subsample(torch.cat([subsample(x, i)[:share] for i, x in enumerate(centred)]))
+        points = sample_points(samples)
         variance, axes = torch.linalg.eigh(points.T @ points / len(points))
         variance, axes = variance[-CHANNELS:], axes[:, -CHANNELS:]
-        self.projection.weight.copy_(axes.T * (variance[:, None].abs() + 1e-7).rsqrt())
-        # Its scale does not change the result, but it does change how fast it learns.
+        self.project_on(axes.T, variance, points, EMPHASIS_POWER)
+
+    @torch.no_grad()
+    def project_on(self, axes: Tensor, variance: Tensor, points: Tensor, power: float) -> None:
+        """Whiten along `axes` (CHANNELS, D), and fit the clusters to `points` (N, D).
+
+        For VLAD, each channel is multiplied by that `power` of its variance.
+        """
+        variance = variance.abs() + 1e-7  # a few pictures do not span all axes
+        self.projection.weight.copy_(axes * variance[:, None].rsqrt())
+        # Its scale does not change the result. This one is safe in float16.
         self.projection.weight.mul_(0.1 / self.projection.weight.std())
-        whitened = F.normalize(self.projection(points), dim=-1)
-        self.mal.centres.copy_(kmeans(whitened, len(self.mal.centres)))
+        self.emphasis.copy_((variance / variance.mean()) ** power)
+        projected = F.normalize(self.projection(points) * self.emphasis, dim=-1)
+        self.mal.centres.copy_(kmeans(projected, len(self.mal.centres)))
+
+
+def centred(tokens: Tensor) -> Tensor:
+    """The tokens (N, D) of one image, less their mean."""
+    return tokens.float() - tokens.float().mean(0)
+
+
+def sample_points(samples: Sequence[Tensor]) -> Tensor:
+    """As many centred tokens as a fit needs, shuffled, and equally many from each image."""
+    share = max(1, MAX_POINTS // len(samples))
+    chosen = [subsample(centred(tokens), seed)[:share] for seed, tokens in enumerate(samples)]
+    return subsample(torch.cat(chosen))

@@ -48,5 +48,11 @@ class PatchEncoder(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         """The backbone's grid (B, N, C) -> unit features on the matching grid (B, PATCHES, C)."""
-        pooled = F.adaptive_avg_pool2d(as_map(x + self.positions, self.grid), GRID)
-        return F.normalize(self.mixing(as_tokens(self.attention(pooled))), dim=-1)
+        patches = as_map(self.pooled(x + self.positions), GRID)
+        return F.normalize(self.mixing(as_tokens(self.attention(patches))), dim=-1)
+
+    def pooled(self, x: Tensor) -> Tensor:
+        """(B, N, C) -> (B, PATCHES, C)"""
+        if self.grid == GRID:
+            return x
+        return as_tokens(F.adaptive_avg_pool2d(as_map(x, self.grid), GRID))

@@ -26,7 +26,7 @@ class SceSettings(Settings):
     )
     weights: str = Field("", description="The backbone's weights; empty is the published file.")
     checkpoint: str = Field("", description="A file from `vpr train`; empty is training-free.")
-    clusters: int = Field(64, ge=1, le=256, description="Of the VLAD; a checkpoint has its own.")
+    clusters: int = Field(32, ge=1, le=256, description="Of the VLAD; a checkpoint has its own.")
 
 
 class Sce(Technique[SceSettings]):
@@ -38,11 +38,8 @@ class Sce(Technique[SceSettings]):
         self.backbone = backbone = BACKBONES[settings.backbone]
         if not (source := settings.weights or backbone.published):
             raise VprError(f"the backbone {settings.backbone} needs a file as sce.weights")
-        file = locate(source, "sce.weights")
+        self.weights_file = file = locate(source, "sce.weights")
         self.size, self.weights = backbone.size, fingerprint(file)
-        self.origin = (
-            f"{settings.backbone}, {'trained' if settings.checkpoint else 'training-free'}"
-        )
         key = f"{settings.backbone}-{self.weights}-{REVISION}"
         self.run = accelerate(lambda: backbone.load(file), key, self.size, compute)
 
@@ -50,21 +47,32 @@ class Sce(Technique[SceSettings]):
         head = Head(self.backbone.channels, self.backbone.grid, clusters)
         return head.requires_grad_(False).eval()
 
+    def checkpoint_head(self) -> Head | None:
+        """None without a checkpoint, and for one from a training that did not help."""
+        if not self.settings.checkpoint:
+            return None
+        tensors = read_tensors(file := locate(self.settings.checkpoint, "sce.checkpoint"))
+        if bytes(tensors.pop("backbone", torch.empty(0)).tolist()).decode() != self.weights:
+            raise VprError(
+                f"{file} was not made by `vpr train` with these backbone weights. "
+                "If a .backbone.safetensors came with it, give that as sce.weights"
+            )
+        if not tensors:
+            return None
+        head = self.new_head(len(tensors.get("mal.centres", [0])))
+        load_into(head, {"emphasis": head.emphasis} | tensors, file)  # release 0.1.0 has none
+        return head
+
     @torch.no_grad()
     def extract(self, image: Array) -> Tensor:
         return self.run(as_batch(images.resize(image, self.size), self.device))[0].half()
 
     def fit(self, samples: Sequence[Tensor]) -> Arrays:
-        if self.settings.checkpoint:
-            file = locate(self.settings.checkpoint, "sce.checkpoint")
-            tensors = read_tensors(file)
-            if bytes(tensors.get("backbone", torch.empty(0)).tolist()).decode() != self.weights:
-                raise VprError(f"{file} was not made by `vpr train` with these backbone weights")
-            load_into(head := self.new_head(len(tensors.get("mal.centres", [0]))), tensors, file)
-        else:
-            (head := self.new_head(self.settings.clusters)).fit(
-                [tokens.cpu() for tokens in samples]
-            )
+        head = self.checkpoint_head()
+        self.origin = f"{self.settings.backbone}, {'trained' if head else 'training-free'}"
+        if not head:
+            head = self.new_head(self.settings.clusters)
+            head.fit([tokens.cpu() for tokens in samples])
         head.restore(learned := head.learned())
         state = as_arrays(learned)
         head.to(self.device)

@@ -1,1 +1,1 @@
-"""Train the SCE/NCGM head above a frozen backbone."""
+"""Train the SCE/NCGM model on pictures of the same places, such as two passes along a route."""

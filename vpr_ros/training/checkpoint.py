@@ -1,15 +1,18 @@
-"""The state of a run after each epoch, from which it resumes exactly."""
+"""The files of a run: its result, and its state after each epoch, from which it resumes exactly."""
 
 import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from vpr_ros.common.errors import VprError
 from vpr_ros.common.files import atomically
+from vpr_ros.networks.weights import fingerprint
+from vpr_ros.training.model import Model
 
 Tensors = dict[str, Tensor]
 
@@ -26,7 +29,12 @@ class Position:
 @dataclass
 class State:
     position: Position
-    groups: dict[str, Tensors] = field(default_factory=dict)  # "head", "best", and Adam's
+    groups: dict[str, Tensors] = field(default_factory=dict)  # "start", "last", "best", Adam's
+
+    def begin_next_stage(self) -> None:
+        self.position = Position(self.position.job, self.position.stage + 1)
+        best = self.groups["best"]
+        self.groups = {"start": self.groups["start"], "last": best, "best": best}
 
     def save(self, file: Path) -> None:
         flat = {f"{g}/{k}": v for g, tensors in self.groups.items() for k, v in tensors.items()}
@@ -34,8 +42,6 @@ class State:
 
     @staticmethod
     def load(file: Path, job: str) -> "State":
-        if not file.exists():
-            return State(Position(job))
         try:
             with safe_open(file, "pt") as stream:
                 state = State(Position(**json.loads(stream.metadata()["position"])))
@@ -51,6 +57,15 @@ class State:
             group, _, key = name.partition("/")
             state.groups.setdefault(group, {})[key] = tensor
         return state
+
+
+def save_checkpoint(model: Model | None, weights: str, file: Path, backbone_file: Path) -> None:
+    """`weights` is the fingerprint of the frozen backbone. With no model, a map fits its own."""
+    if model and model.backbone:
+        save_tensors(backbone_file, model.backbone.state_dict())
+        weights = fingerprint(backbone_file)
+    tensors = {"backbone": torch.tensor(list(weights.encode()), dtype=torch.uint8)}
+    save_tensors(file, tensors | (model.head.state_dict() if model else {}))
 
 
 def snapshot(tensors: Tensors) -> Tensors:

@@ -39,5 +39,10 @@ def from_leader(compute: Callable[[], T]) -> T:
     return box[0]
 
 
+def on_leader(report: Callable[[str], None]) -> Callable[[str], None]:
+    """So that each line is printed once."""
+    return (lambda _: None) if rank() else report
+
+
 def synchronized(module: nn.Module) -> nn.Module:
     return nn.parallel.DistributedDataParallel(module) if distributed.is_initialized() else module

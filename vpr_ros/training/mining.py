@@ -7,14 +7,10 @@ teaches where one place ends. Triplets drawn one by one did not.
 from typing import NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from vpr_ros.common.arrays import Array
-from vpr_ros.networks.head import Head
-from vpr_ros.training.examples import OTHER
-from vpr_ros.training.settings import TrainSettings
-from vpr_ros.training.tokens import Key, Tokens
+from vpr_ros.training.inputs import Inputs, Key
+from vpr_ros.training.model import Model, centred_cosines
 
 NEIGHBOURHOODS, NEIGHBOURS = 3, 9  # in a batch, and in each
 POOL = 500  # random pictures among which hard negatives are sought
@@ -27,35 +23,26 @@ class Batch(NamedTuple):
     negative: Array
 
 
-@torch.no_grad()
 def mine(
-    head: Head, tokens: Tokens, among: Array, steps: int, settings: TrainSettings, seed: list[int]
+    model: Model, inputs: Inputs, anchors: Array, allowed: Array, steps: int, seed: list[int]
 ) -> list[Batch]:
-    """Anchors come from `among`; references from anywhere."""
-    examples, rng = tokens.examples, np.random.default_rng(seed)
-
-    def views(indices: Array) -> list[Key]:
-        drawn = (rng.integers(settings.views, size=len(indices)) + 1) * examples.routes[indices]
-        return list(zip(indices.tolist(), drawn.tolist(), strict=True))
-
-    def describe(keys: list[Key]) -> Tensor:
-        parts = (keys[i : i + 16] for i in range(0, len(keys), 16))
-        return torch.cat([head.describe(head.embed(tokens(part))) for part in parts])
-
-    centres = np.resize(rng.permutation(among), steps * NEIGHBOURHOODS)
-    pool = rng.permutation(len(examples.items))[:POOL]
-    scores = (describe(views(centres)) @ describe([(i, 0) for i in pool.tolist()]).T).cpu().numpy()
-    scores[examples.distances(centres, pool) <= OTHER] = -np.inf
-    confused = pool[scores.argmax(1)]
+    """A batch for each step, with some of `anchors`, and references from `allowed`."""
+    examples, rng = inputs.examples, np.random.default_rng(seed)
+    centres = np.resize(rng.permutation(anchors), steps * NEIGHBOURHOODS)
+    pool = rng.permutation(allowed)[:POOL]
+    scores = centred_cosines(
+        model.describe_all(inputs, inputs.as_queries(centres, rng)),
+        model.describe_all(inputs, inputs.as_references(pool)),
+    )
+    is_negative = examples.negatives(centres, pool)
+    confused = pool[np.where(is_negative, scores.cpu().numpy(), -np.inf).argmax(1)]
 
     batches = []
     for chosen, hard in zip(np.split(centres, steps), np.split(confused, steps), strict=True):
         near = np.concatenate([examples.around(centre, NEIGHBOURS, rng) for centre in chosen])
-        anchors = rng.permutation(np.intersect1d(near, among))[: settings.batch]
-        references = np.union1d(near, hard)
-        positive = np.array([np.isin(references, examples.positives(a)) for a in anchors])
-        negative = examples.distances(anchors, references) > OTHER
-        batches.append(
-            Batch(views(anchors), [(i, 0) for i in references.tolist()], positive, negative)
-        )
+        queries = rng.permutation(np.intersect1d(near, anchors))[: inputs.settings.batch]
+        references = np.intersect1d(np.union1d(near, hard), allowed)
+        positive = np.array([np.isin(references, examples.positives(query)) for query in queries])
+        keys = inputs.as_queries(queries, rng), inputs.as_references(references)
+        batches.append(Batch(*keys, positive, examples.negatives(queries, references)))
     return batches

@@ -4,39 +4,74 @@ import torch
 from torch import Tensor, nn
 
 from vpr_ros.networks import consensus
-from vpr_ros.networks.head import Head
+from vpr_ros.settings import names
+from vpr_ros.training.model import Model, centred_cosines
+from vpr_ros.training.settings import TrainSettings
+
+# Of the head's learning rate. At the full one, a pretrained block forgets what it knows.
+BACKBONE_RATE = 0.03
 
 
 class GlobalStage(nn.Module):
+    modules_of_head: tuple[str, ...] = ("sce", "mal")
     scale = 1.0  # of its scores, beside cosines
 
-    def __init__(self, head: Head) -> None:
+    def __init__(self, model: Model, settings: TrainSettings) -> None:
         super().__init__()
-        self.head = head.requires_grad_(False)
-        for module in self.trained():
+        self.model, self.settings = model.requires_grad_(False), settings
+        for module, _ in self.trained():
             module.requires_grad_(True)
 
-    def trained(self) -> list[nn.Module]:
-        return [self.head.projection, self.head.mal, self.head.sce]
+    def trained(self) -> list[tuple[nn.Module, float]]:
+        """Each module that learns, with its share of the learning rate."""
+        chosen = [name for name in self.modules_of_head if name in names(self.settings.modules)]
+        return [(self.model.head.get_submodule(name), 1.0) for name in chosen] + self._blocks()
+
+    def epochs(self) -> int:
+        return self.settings.epochs
+
+    def learning_rate(self, epoch: int) -> float:
+        falls = epoch // self.settings.decay_epochs
+        return self.settings.learning_rate * self.settings.decay**falls
+
+    def weight_decay(self) -> float:
+        return self.settings.weight_decay
 
     def forward(self, queries: Tensor, references: Tensor) -> Tensor:
         """The score of each query with each reference."""
-        first, second = (self.head.describe(self.head.embed(x)) for x in (queries, references))
-        return first @ second.T
+        return centred_cosines(self.model.describe(queries), self.model.describe(references))
+
+    def _blocks(self) -> list[tuple[nn.Module, float]]:
+        if not self.model.backbone:
+            return []
+        blocks = list(self.model.backbone.get_submodule("blocks").children())
+        return [(block, BACKBONE_RATE) for block in blocks[-self.settings.blocks :]]
 
 
 class RerankStage(GlobalStage):
+    modules_of_head = ("ncgm",)
     scale = 0.25
 
-    def trained(self) -> list[nn.Module]:
-        return [self.head.ncgm]
+    def epochs(self) -> int:
+        return self.settings.rerank_epochs
+
+    def learning_rate(self, epoch: int) -> float:
+        return self.settings.rerank_learning_rate
+
+    def weight_decay(self) -> float:
+        return 0.0
 
     def forward(self, queries: Tensor, references: Tensor) -> Tensor:
         """NCGM's score, with the gradient flowing through the similarities of its matches."""
-        first, second = (self.head.ncgm(self.head.embed(x)) for x in (queries, references))
+        first, second = (self.model.head.ncgm(self.model.embed(x)) for x in (queries, references))
         codes, scores = consensus.quantize(second), []
         for query in first:
             matches = consensus.correspond(consensus.quantize(query), codes)
+            supported = consensus.support(matches)
             similarity = (second @ query.T).gather(1, matches.partner[:, None])[:, 0]
-            scores.append(consensus.strength(matches._replace(similarity=similarity)).mean(1))
+            strength = consensus.strength(matches._replace(similarity=similarity), supported)
+            scores.append(strength.mean(1))
         return torch.stack(scores)
+
+    def _blocks(self) -> list[tuple[nn.Module, float]]:
+        return []

@@ -1,0 +1,1 @@
+"""Find, without labels, where the passes of a map show the same places."""

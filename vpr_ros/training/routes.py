@@ -1,0 +1,97 @@
+"""The places of a map as examples: its aligned passes, or else one pass with augmentation."""
+
+import shutil
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from vpr_ros.common.arrays import Array
+from vpr_ros.common.masking import without
+from vpr_ros.mapping.importing import import_source
+from vpr_ros.mapping.indexer import Indexer
+from vpr_ros.mapping.recording import create_map
+from vpr_ros.maps import locks
+from vpr_ros.maps.database import Database
+from vpr_ros.maps.manifest import read_manifest
+from vpr_ros.maps.map import Map
+from vpr_ros.maps.writing import opened_for_writing
+from vpr_ros.matching.route import Route
+from vpr_ros.settings import Compute
+from vpr_ros.sources.frames import Source
+from vpr_ros.techniques import registry
+from vpr_ros.training.alignment.passes import Alignment, align
+from vpr_ros.training.examples import Example, Group
+
+# The length of a step between waypoints. With it, the nearest waypoint of another pass is the
+# same place, and one that is two steps away is another.
+STEP = 1.5
+MIN_REPEATS = 15  # waypoints. Fewer are a junction, and leave too few to hold out
+
+
+def route_examples(
+    path: Path | None,
+    sources: Sequence[Source],
+    scratch: Path,
+    compute: Compute,
+    report: Callable[[str], None],
+) -> Group:
+    """Of the map at `path` with `sources` added. That map itself is never changed."""
+    if path and not sources and _is_described(path):
+        map = Map(path)
+    else:
+        map = _temporary_map(path, sources, scratch, compute)
+    route = Route.of(map)
+    alignment = align(map, route, compute, report)
+
+    def load(waypoint: int) -> Array:
+        return without(map.mask, map.image(int(route.middle_place[waypoint])))
+
+    is_augmented = bool(alignment.is_repeat.sum() < MIN_REPEATS)
+    if is_augmented:
+        report("no second pass was found. Augmented pictures stand in for it, and teach far less")
+    is_used = np.isfinite(alignment.position) if is_augmented else _in_shared_passes(alignment)
+    return [
+        Example(
+            partial(load, waypoint),
+            (STEP * alignment.position[waypoint], 0),
+            traverse=alignment.traverse[waypoint],
+            augmented=is_augmented,
+        )
+        for waypoint in np.flatnonzero(is_used)
+    ]
+
+
+def _in_shared_passes(alignment: Alignment) -> Array:
+    """(W,) The first pass, and of the others what another one has passed too.
+
+    The rest may be repeats that were not recognised. They must not count as other places.
+    """
+    position, traverse, is_repeat = alignment
+    is_repeated = np.isin(position, position[is_repeat].round())
+    return np.asarray((traverse == 0) | is_repeat | is_repeated)
+
+
+def _is_described(path: Path) -> bool:
+    """Whether all places have the descriptors that aligning takes."""
+    manifest = read_manifest(database := Database(path))
+    return bool(
+        manifest and "sce" in manifest["techniques"] and manifest["places"] == len(database)
+    )
+
+
+def _temporary_map(
+    path: Path | None, sources: Sequence[Source], folder: Path, compute: Compute
+) -> Map:
+    indexer = Indexer(registry.recipe(), compute)
+    if path:
+        shutil.copytree(path, folder)
+    else:
+        folder.mkdir()
+        create_map(folder, indexer.recipe)
+    with opened_for_writing(folder) as database, locks.indexing(folder):
+        for source in sources:
+            import_source(database, source, indexer.per_worker.workers)
+        indexer.fit_all(database)
+    return Map(folder)
