@@ -1,28 +1,44 @@
-"""Tables IV and V of the SCE/NCGM paper, on any two traverses that pair by index."""
+"""Tables IV and V of the SCE/NCGM paper, on any two traverses that pair by index.
+
+Each variant is trained afresh on the first half of both, and tested on most of the second.
+"""
 
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
-from functools import partial
+from dataclasses import replace
 from itertools import product
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
 from vpr_ros.benchmarks import baselines
-from vpr_ros.common import images
-from vpr_ros.common.arrays import Array, evenly, top, zscore
+from vpr_ros.common.arrays import Array, top, zscore
+from vpr_ros.common.errors import VprError
 from vpr_ros.evaluation.metrics import recall_at
 from vpr_ros.matching.base import combine
 from vpr_ros.networks import consensus
-from vpr_ros.settings import Compute, Sections
+from vpr_ros.settings import Compute
 from vpr_ros.sources.frames import Source
 from vpr_ros.techniques.sce import Sce, SceSettings
+from vpr_ros.training.checkpoint import Position, State
+from vpr_ros.training.examples import Example, Examples
+from vpr_ros.training.inputs import Inputs
+from vpr_ros.training.model import Model, centred_cosines
+from vpr_ros.training.routes import route_examples
+from vpr_ros.training.settings import TrainSettings
+from vpr_ros.training.trainer import Trainer
+
+SEEDS = 3
+TRAINING_ENDS, TEST_BEGINS = 0.5, 0.55  # shares of the route. No view is seen from both parts
+CANDIDATES = 100
 
 Rerank = Callable[[Tensor, Tensor], Array]
-Table = list[dict[str, object]]
-TRAINED = {"SCE": ("sce.",), "MAL": ("mal.mixer.", "mal.attention.")}
+Figures = dict[str, float]
+Table = list[dict[str, str]]
 
 
 def ncgm(query: Tensor, candidates: Tensor) -> Array:
@@ -37,64 +53,101 @@ RERANKERS: dict[str, Rerank | None] = {
 }
 
 
+class Described(NamedTuple):
+    """The test stretch, as one model sees it."""
+
+    scores: Array  # (queries, places)
+    places: Tensor  # their local features
+    queries: Tensor
+
+
 class Ablation:
     def __init__(
-        self, reference: Source, query: Source, tolerance: int, sections: Sections, compute: Compute
+        self,
+        traverses: tuple[Source, Source],
+        tolerance: int,
+        settings: TrainSettings,
+        model: SceSettings,
+        compute: Compute,
+        scratch: Path,
     ) -> None:
-        self.sce = sce = Sce(SceSettings.parse(sections.get("sce", {}), "sce."), compute)
-        self.tokens = [
-            [sce.extract(images.shrink(frame.load(), sce.size)) for frame in source.frames]
-            for source in (reference, query)
+        reference, query = frames = [list(source.frames) for source in traverses]
+        if len(reference) != len(query):
+            raise VprError(f"{len(reference)} and {len(query)} frames do not pair by index")
+        end, begin = (round(share * len(query)) for share in (TRAINING_ENDS, TEST_BEGINS))
+        halves = [
+            replace(source, frames=iter(each[:end]), count=end)
+            for source, each in zip(traverses, frames, strict=True)
         ]
-        self.state = sce.fit([self.tokens[0][i] for i in evenly(len(self.tokens[0]), sce.samples)])
-        self.truth = [
-            np.arange(i - tolerance, i + tolerance + 1) for i in range(len(self.tokens[1]))
+        training = route_examples(None, halves, scratch, compute, lambda _: None)
+        test = [
+            Example(frame.load, (index, 0))
+            for each in frames
+            for index, frame in enumerate(each[begin:])
         ]
+        sce = Sce(model, compute.side_by_side())
+        self.settings, self.compute = settings, compute
+        self.tokens = Inputs(sce, Examples([training]), settings, compute)
+        self.test = Inputs(sce, Examples([test]), settings, compute, pixels=settings.blocks > 0)
+        self.truth = [np.arange(i - tolerance, i + tolerance + 1) for i in range(len(test) // 2)]
 
-    def modules(self) -> Table:
-        """A module that is off is the identity, as it was before training."""
-        table: Table = []
-        for on in product((False, True), repeat=2):
-            off = sum((p for p, kept in zip(TRAINED.values(), on, strict=True) if not kept), ())
-            described = self._describe(off)
-            for rerank in (None, ncgm):
-                marks = {
-                    n: "on" if kept else "off"
-                    for n, kept in zip([*TRAINED, "NCGM"], [*on, rerank], strict=True)
-                }
-                table.append(marks | self._measure(*described, rerank))
-        return table
+    def tables(self) -> tuple[Table, Table]:
+        """Of the modules, and of the ways to re-rank. Each figure is over several seeds."""
+        modules: dict[tuple[str, ...], list[Figures]] = defaultdict(list)
+        rerankers: dict[tuple[str, ...], list[Figures]] = defaultdict(list)
+        for marks, model in self._variants():
+            plain, encoded = (self._describe(model, use_layers) for use_layers in (False, True))
+            modules[(*marks, "off")].append(self._measure(plain, None))
+            modules[(*marks, "untrained")].append(self._measure(plain, ncgm))
+            modules[(*marks, "trained")].append(self._measure(encoded, ncgm))
+            if "off" not in marks:
+                for name, rerank in RERANKERS.items():
+                    rerankers[(name,)].append(self._measure(encoded, rerank))
+        return _table(("SCE", "MAL", "NCGM"), modules), _table(("re-ranking",), rerankers)
 
-    def rerankers(self) -> Table:
-        measure = partial(self._measure, *self._describe(()))
-        return [{"re-ranking": name} | measure(rerank) for name, rerank in RERANKERS.items()]
+    def _variants(self) -> Iterator[tuple[list[str], Model]]:
+        """With SCE and the Mixer-Attention Layer each trained, or left as the identity."""
+        for seed in range(self.settings.seed, self.settings.seed + SEEDS):
+            start = self._trainer(seed, "").starting_head()
+            for chosen in product(("", "sce"), ("", "mal")):
+                trainer = self._trainer(seed, ",".join(filter(None, (*chosen, "ncgm"))))
+                model, _ = trainer.train_modules(start, State(Position("")), lambda _: None)
+                yield ["trained" if name else "off" for name in chosen], model
 
-    def _describe(self, off: tuple[str, ...]) -> tuple[Array, Tensor, Tensor]:
-        self.sce.load(
-            {k: v for k, v in self.state.items() if not k.removeprefix("head.").startswith(off)}
-        )
-        (places, local), (queries, query_local) = (
-            map(torch.stack, self._columns(t)) for t in self.tokens
-        )
-        scores = F.normalize(queries - places.mean(0)) @ F.normalize(places - places.mean(0)).T
-        return scores.cpu().numpy(), local, query_local
+    def _trainer(self, seed: int, modules: str) -> Trainer:
+        settings = self.settings.model_copy(update={"seed": seed, "modules": modules})
+        return Trainer(self.tokens, settings, self.compute, lambda _: None)
 
-    def _columns(self, tokens: list[Tensor]) -> Iterator[tuple[Tensor, ...]]:
-        return zip(*map(self.sce.describe, tokens), strict=True)
+    @torch.no_grad()
+    def _describe(self, model: Model, use_layers: bool) -> Described:
+        """Without NCGM's layers, the embedded tokens themselves are matched."""
+        vectors, local = [], []
+        for index in range(len(self.test.examples.items)):
+            embedded = model.embed(self.test.batch([(index, 0)]))
+            vectors.append(model.head.describe(embedded))
+            encode = model.head.ncgm if use_layers else model.head.ncgm.pooled
+            local.append(consensus.quantize(encode(embedded)))
+        places, queries = torch.cat(vectors).chunk(2)
+        return Described(centred_cosines(queries, places).cpu().numpy(), *torch.cat(local).chunk(2))
 
-    def _measure(
-        self, scores: Array, local: Tensor, queries: Tensor, rerank: Rerank | None
-    ) -> dict[str, object]:
+    def _measure(self, described: Described, rerank: Rerank | None) -> Figures:
         ranked, start = [], time.perf_counter()
-        for row, query in zip(scores, queries, strict=True):
-            places = top(row, 100)
+        for row, query in zip(described.scores, described.queries, strict=True):
+            places = top(row, CANDIDATES)
             if rerank:
-                places = places[
-                    top(combine(zscore(row)[places], rerank(query, local[places])), 100)
-                ]
+                combined = combine(zscore(row)[places], rerank(query, described.places[places]))
+                places = places[top(combined, CANDIDATES)]
             ranked.append(places)
-        milliseconds = 1000 * (time.perf_counter() - start) / len(scores)
-        return {
-            **{f"R@{n}": recall_at(n, ranked, self.truth) for n in (1, 5, 10)},
-            "ms": milliseconds,
-        }
+        milliseconds = 1000 * (time.perf_counter() - start) / len(ranked)
+        recalls = {f"R@{n}": recall_at(n, ranked, self.truth) for n in (1, 5, 10)}
+        return recalls | {"ms": milliseconds}
+
+
+def _table(titles: tuple[str, ...], runs: dict[tuple[str, ...], list[Figures]]) -> Table:
+    """Each figure as its mean and its standard deviation."""
+    table = []
+    for marks, each in runs.items():
+        columns = {name: [run[name] for run in each] for name in each[0]}
+        figures = {k: f"{np.mean(v):.3f} ± {np.std(v, ddof=1):.3f}" for k, v in columns.items()}
+        table.append(dict(zip(titles, marks, strict=True)) | figures)
+    return table

@@ -10,6 +10,7 @@ import click
 
 from vpr_ros.cli import options
 from vpr_ros.cli.options import PATH, options_of
+from vpr_ros.cli.train import training_settings
 from vpr_ros.common.errors import VprError, unknown
 from vpr_ros.common.files import atomically
 from vpr_ros.nodes.runner import keep_on_this_host, ros
@@ -27,6 +28,20 @@ def topics(inputs: "Inputs") -> Iterator["Row"]:
             from vpr_ros.nodes import latency
 
             yield from latency.rows(inputs, places)
+
+
+def _print_ablation(inputs: "Inputs", values: dict[str, Any]) -> None:
+    from tabulate import tabulate
+
+    from vpr_ros.benchmarks.ablation import Ablation
+    from vpr_ros.sources.opening import open_source
+
+    traverses = open_source(inputs.reference), open_source(inputs.query)
+    settings, model = training_settings(values, {})
+    scratch = inputs.scratch / "ablation"
+    study = Ablation(traverses, values["tolerance"], settings, model, inputs.compute, scratch)
+    for table in study.tables():
+        click.echo(tabulate(table, "keys", "github") + "\n")
 
 
 @click.command()
@@ -51,9 +66,8 @@ def bench(only: str, images: tuple[Path, Path] | None, figure: Path, **values: A
     """Time each piece of work beside its baseline."""
     from tabulate import tabulate
 
-    from vpr_ros.benchmarks import ablation, suite, timing
+    from vpr_ros.benchmarks import suite, timing
     from vpr_ros.benchmarks.inputs import Inputs
-    from vpr_ros.sources.opening import open_source
 
     benchmarks = suite.BENCHMARKS | {"topics": topics}
     for name in sorted({*names(only)} - {*benchmarks, "ablation"}):
@@ -66,12 +80,7 @@ def bench(only: str, images: tuple[Path, Path] | None, figure: Path, **values: A
         for name in names(only) or benchmarks:
             click.echo(f"running {name}", err=True)
             if name == "ablation":
-                sources = open_source(inputs.reference), open_source(inputs.query)
-                study = ablation.Ablation(
-                    *sources, values["tolerance"], options.sections(values), compute
-                )
-                for table in (study.modules(), study.rerankers()):
-                    click.echo(tabulate(table, "keys", "github", floatfmt=".3f") + "\n")
+                _print_ablation(inputs, values)
                 continue
             try:
                 rows += benchmarks[name](inputs)

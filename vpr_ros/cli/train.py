@@ -1,7 +1,7 @@
 """`vpr train`."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -10,6 +10,9 @@ from vpr_ros.cli.options import PATH, options_of
 from vpr_ros.common.errors import unknown
 from vpr_ros.settings import Compute, read_sections
 from vpr_ros.training.settings import TrainSettings
+
+if TYPE_CHECKING:
+    from vpr_ros.techniques.sce import SceSettings
 
 
 @click.command()
@@ -22,16 +25,27 @@ def train(sources: tuple[Path, ...], out: Path, **values: Any) -> None:
 
     It also takes one pass, geotagged sets, and folders of places.
     """
+    typed = TrainSettings.pick(options.given(values)).model_dump(exclude_unset=True)
+    settings, model = training_settings(values, typed)
+
+    from vpr_ros.training import cluster, run
+
+    with cluster.joined():
+        run.train(sources, out, settings, model, Compute.pick(values), click.echo)
+
+
+def training_settings(
+    values: dict[str, Any], typed: dict[str, Any]
+) -> tuple[TrainSettings, "SceSettings"]:
+    """From `--config` and `--set` among the options `values`. Those `typed` come on top."""
     sections = read_sections(values["config"], values["set"])
     for name in sorted(sections.keys() - {"train", "sce"}):
         raise unknown("section", name, ["train", "sce"])
-    typed = TrainSettings.pick(options.given(values)).model_dump(exclude_unset=True)
-    clusters = {key: value for key, value in sections.get("sce", {}).items() if key == "clusters"}
-    settings = TrainSettings.parse(sections.get("train", {}) | typed | clusters, "train.")
+    schedule, model = sections.get("train", {}) | typed, sections.get("sce", {})
+    if "clusters" in model:
+        schedule["clusters"] = model["clusters"]
+    settings = TrainSettings.parse(schedule, "train.")
 
-    from vpr_ros.techniques.sce import SceSettings
-    from vpr_ros.training import cluster, run
+    from vpr_ros.techniques.sce import SceSettings  # this loads torch
 
-    model = SceSettings.parse(sections.get("sce", {}), "sce.")
-    with cluster.joined():
-        run.train(sources, out, settings, model, Compute.pick(values), click.echo)
+    return settings, SceSettings.parse(model, "sce.")
