@@ -84,5 +84,6 @@ def test_labels_stay_text_in_csv(own_map, day, tmp_path):
 
 
 def test_bench_measures_beside_baselines(day, dusk):
-    table = vpr("bench", "--only", "ncgm,storage,ablation", "--images", day, dusk)
+    short = "--set=train.epochs=1", "--set=train.steps=1", "--set=train.rerank_epochs=0"
+    table = vpr("bench", "--only", "ncgm,storage,ablation", "--images", day, dusk, *short)
     assert "mutual matches and RANSAC" in table and "stored per place" in table and "| MAL" in table

@@ -76,9 +76,10 @@ def test_an_untrained_head_is_plain_vlad_on_whitened_tokens():
     head.fit(tokens)
     vector, local = head(tokens[:1])
     x = F.normalize((tokens[0] - tokens[0].mean(0)) @ head.projection.weight.T)
+    assert torch.allclose(local[0], x, atol=1e-5)
+    x = F.normalize(x * head.emphasis)
     shares = (-60 * torch.cdist(x, head.mal.centres) ** 2).softmax(1)
     residuals = [(shares[:, k, None] * (x - c)).sum(0) for k, c in enumerate(head.mal.centres)]
-    assert torch.allclose(local[0], x, atol=1e-5)
     assert torch.allclose(vector[0], F.normalize(torch.stack(residuals)).flatten() / 2, atol=1e-4)
     head.restore(head.learned())
     assert head.plain
@@ -123,6 +124,23 @@ def test_consensus_equals_a_plain_loop(shift):
             votes = (np.abs(moves[near] - moves[patch]).max(1) <= 1).sum() - 1
             total += table[patch, partner[patch]] * votes / 24
         assert score == pytest.approx(total / 192, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("scale", "degrees"), [(1, 0), (1, 50), (1, -90), (1, 180), (2, 0), (2, 45), (0.5, 120)]
+)
+def test_consensus_survives_scale_and_rotation(scale, degrees):
+    """The candidate's patches are a smooth field. The query samples it on a warped grid."""
+    waves, phases = 0.6 * torch.randn(2, 128), 7 * torch.rand(128)
+    cells = torch.cartesian_prod(torch.arange(12) - 5.5, torch.arange(16) - 7.5)
+    cosine, sine = scale * np.cos(np.radians(degrees)), scale * np.sin(np.radians(degrees))
+    warped = cells @ torch.tensor([[cosine, -sine], [sine, cosine]]).float()
+    query, candidate = (F.normalize((x @ waves + phases).sin()) for x in (warped, cells))
+    matches = consensus.correspond(consensus.quantize(query), consensus.quantize(candidate)[None])
+    # A patch at the edge of the overlap has neighbours that cannot match.
+    inside = (warped.abs() + 2 * scale <= torch.tensor([5.5, 7.5])).all(1) & matches.mutual[0]
+    inside &= (cells.abs() <= torch.tensor([3.5, 5.5])).all(1)
+    assert consensus.support(matches)[0, inside].mean() > 0.75  # by shifts alone, about a third
 
 
 @pytest.fixture(scope="module")

@@ -1,27 +1,47 @@
+import itertools
 import json
+import re
 import shutil
 import subprocess
 import sys
 import time
+from functools import partial
 
+import numpy as np
 import pytest
 import torch
+from click.testing import CliRunner
 from safetensors.torch import load_file, save_file
 
 from support import PLACES, ROOT, VPR, linked, localize, refusal, vpr
+from vpr_ros.cli.main import vpr as vpr_command
 from vpr_ros.maps.map import Map
 from vpr_ros.settings import Compute
-from vpr_ros.sources.folder import image_files
+from vpr_ros.sources.folder import image_files, read_image
 from vpr_ros.techniques import registry
-from vpr_ros.training.examples import Examples
+from vpr_ros.techniques.sce import Sce, SceSettings
+from vpr_ros.training.checkpoint import Position, State, save_checkpoint
+from vpr_ros.training.datasets import read_groups
+from vpr_ros.training.descent import Descent
+from vpr_ros.training.examples import OTHER, Example, Examples
+from vpr_ros.training.inputs import Inputs
+from vpr_ros.training.settings import TrainSettings
+from vpr_ros.training.trainer import Trainer
 
 SHORT = ["--epochs", "3", "--rerank-epochs", "1", "--steps", "4", "--views", "2"]
 
 
 @pytest.fixture(scope="module")
-def trained(light_map, tmp_path_factory):
+def driven_twice(street_map, dusk, tmp_path_factory):
+    map = shutil.copytree(street_map, tmp_path_factory.mktemp("twice") / "map")
+    vpr("map", "extend", map, dusk)
+    return map
+
+
+@pytest.fixture(scope="module")
+def trained(driven_twice, tmp_path_factory):
     file = tmp_path_factory.mktemp("training") / "head.safetensors"
-    return file, vpr("train", light_map, "--out", file, *SHORT)
+    return file, vpr("train", driven_twice, "--out", file, *SHORT)
 
 
 def test_a_map_keeps_the_trained_head_and_no_longer_needs_the_file(trained, day, dusk, tmp_path):
@@ -40,42 +60,104 @@ def test_a_map_keeps_the_trained_head_and_no_longer_needs_the_file(trained, day,
     assert "exists already" in refusal("train", day, "--out", file)
 
 
-def test_a_killed_run_resumes_to_the_same_weights(trained, light_map, tmp_path):
-    command = ["train", light_map, "--out", file := tmp_path / "head.safetensors", *SHORT]
+def test_a_killed_run_resumes_to_the_same_weights(trained, driven_twice, tmp_path):
+    command = ["train", driven_twice, "--out", file := tmp_path / "head.safetensors", *SHORT]
     with subprocess.Popen([*VPR, *command]) as process:
         while not (tmp_path / "head.safetensors.resume").exists():
             assert process.poll() is None
             time.sleep(0.02)
         process.kill()
-    assert "other data or settings" in refusal(*command, "--seed", 1)
+    other = CliRunner().invoke(vpr_command, [*map(str, command), "--seed=1"])
+    assert other.exit_code == 2 and "other data or settings" in other.output
     assert "resuming after epoch" in vpr(*command)
     torch.testing.assert_close(load_file(file), load_file(trained[0]), atol=1e-4, rtol=0)
 
 
-def test_no_epochs_give_the_training_free_model(day, dusk, tmp_path):
-    vpr(
-        "train",
-        day,
-        "--out",
-        file := tmp_path / "h.safetensors",
-        "--epochs",
-        0,
-        "--clusters",
-        64,
-        "--rerank-epochs",
-        0,
+def recall(reference, query, folder, *options):
+    """Single-frame Recall@1 of sce, without re-ranking."""
+    vpr("map", "build", reference, "--out", folder, "--techniques=sce", *options)
+    result = localize(folder, query, folder / "r.csv", "--matcher=single", "--no-rerank")
+    return np.mean(np.abs(result["place"] - np.arange(len(result["place"]))) <= 1)
+
+
+def test_a_second_pass_teaches_winter(data, tmp_path):
+    def stretch(season, first, last):
+        files = image_files(data / "nordland" / season)[first:last]
+        return linked(files, tmp_path / f"{season}-{first}")
+
+    passes, file = (
+        (stretch("summer", 200, 300), stretch("winter", 210, 310)),
+        tmp_path / "h.safetensors",
     )
-    scores = []
-    for name, more in (("a", []), ("b", ["--set", f"sce.checkpoint={file}"])):
-        vpr("map", "build", day, "--out", tmp_path / name, *more)
-        scores.append(
-            localize(tmp_path / name, dusk, tmp_path / "r.csv", "--matcher", "single")["place"]
-        )
-    assert abs(scores[0] - scores[1]).max() <= 1 and (scores[0] == scores[1]).mean() >= 0.9
+    log = vpr("train", *passes, "--out", file, "--epochs=1", "--steps=8", "--rerank-epochs=0")
+    assert "by the matcher" in log and "kept: " in log
+    test = stretch("summer", 800, 880), stretch("winter", 800, 880)
+    untrained = recall(*test, tmp_path / "untrained")
+    assert recall(*test, tmp_path / "trained", f"--set=sce.checkpoint={file}") >= untrained + 0.15
+
+
+def test_a_worse_model_is_not_handed_over(street_map, day, dusk, tmp_path):
+    """One cluster cannot tell places apart as well as the untrained model's."""
+    file, before = tmp_path / "h.safetensors", (street_map / "map.db").read_bytes()
+    log = vpr("train", street_map, dusk, "--out", file, "--clusters=1", "--modules=")
+    untrained, *trained = map(float, re.findall(r" ([01]\.\d{3})\b", log))
+    assert "training did not help" in log and untrained > max(trained)
+    assert (street_map / "map.db").read_bytes() == before
+
+    vpr("map", "build", day, "--out", tmp_path / "plain")
+    summary = vpr("map", "build", day, "--out", tmp_path / "map", f"--set=sce.checkpoint={file}")
+    assert "training-free" in summary
+    ours, plain = (Map(tmp_path / name).arrays("sce")["codes"] for name in ("map", "plain"))
+    assert np.array_equal(ours, plain)
+
+
+@pytest.fixture(scope="module")
+def two_passes(day, dusk):
+    return Examples(
+        [
+            [
+                Example(partial(read_image, file), (1.5 * index, 0), traverse=traverse)
+                for traverse, folder in enumerate((day, dusk))
+                for index, file in enumerate(image_files(folder))
+            ]
+        ]
+    )
+
+
+def test_nothing_is_learned_from_the_held_out_stretch(two_passes, monkeypatch):
+    """Held-out pictures may only be looked at where no gradient is taken."""
+    settings, compute = TrainSettings(epochs=1, steps=3), Compute(threads=1)
+    tokens = Inputs(Sce(SceSettings(), compute), two_passes, settings, compute)
+    trainer, load, learned_from = Trainer(tokens, settings, compute, print), tokens.one, set()
+    monkeypatch.setattr(tokens, "one", lambda key: learned_from.add(key[0]) or load(key))
+    monkeypatch.setattr(Descent, "_held_out_loss", lambda *_: 0.0)
+    trainer.train_modules(trainer.starting_head(), State(Position("")), lambda _: None)
+    assert len(learned_from) > PLACES
+    assert two_passes.distances(two_passes.held_out, np.array([*learned_from])).min() > OTHER
 
 
 @pytest.mark.slow
-def test_two_processes_train_together(trained, light_map, tmp_path):
+def test_trained_blocks_of_the_backbone_reach_a_map(two_passes, day, dusk, tmp_path, monkeypatch):
+    settings = TrainSettings(blocks=1, epochs=1, rerank_epochs=0, steps=2)
+    sce, compute = Sce(SceSettings(), Compute()), Compute()
+    trainer = Trainer(Inputs(sce, two_passes, settings, compute), settings, compute, print)
+    falling = itertools.count(0, -1)
+    monkeypatch.setattr(Descent, "_held_out_loss", lambda *_: float(next(falling)))
+    model, _ = trainer.train_modules(trainer.starting_head(), State(Position("")), lambda _: None)
+    head, backbone = tmp_path / "h.safetensors", tmp_path / "h.backbone.safetensors"
+    save_checkpoint(model, sce.weights, head, backbone)
+
+    published, tuned = sce.backbone.load(sce.weights_file).state_dict(), load_file(backbone)
+    changed = {name for name in tuned if not torch.equal(tuned[name], published[name])}
+    assert changed and all(name.startswith("blocks.11.") for name in changed)
+    options = [f"--set=sce.checkpoint={head}", f"--set=sce.weights={backbone}"]
+    assert "sce.weights" in refusal("map", "build", day, "--out", tmp_path / "map", options[0])
+    vpr("map", "build", day, "--out", tmp_path / "map", *options)
+    assert localize(tmp_path / "map", dusk, tmp_path / "r.csv")["accepted"].mean() > 0.8
+
+
+@pytest.mark.slow
+def test_two_processes_train_together(trained, driven_twice, tmp_path):
     torchrun = [
         sys.executable,
         "-m",
@@ -83,7 +165,14 @@ def test_two_processes_train_together(trained, light_map, tmp_path):
         "--nproc-per-node=2",
         "--master-addr=127.0.0.1",
     ]
-    command = [VPR[1], "train", light_map, "--out", file := tmp_path / "head.safetensors", *SHORT]
+    command = [
+        VPR[1],
+        "train",
+        driven_twice,
+        "--out",
+        file := tmp_path / "head.safetensors",
+        *SHORT,
+    ]
     log = subprocess.run(
         [*torchrun, *command, "--device=cpu"], stdout=subprocess.PIPE, text=True, check=True
     ).stdout
@@ -96,14 +185,15 @@ def test_folders_of_places_and_geotags_say_what_is_the_same_place(day, tmp_path)
     (places := tmp_path / "places").mkdir()
     for index in range(5):
         linked(files[3 * index : 3 * index + 3], places / f"place {index}")
-    examples = Examples([places])
-    assert list(examples.positives(4)) == [3, 5] and list(examples.validation) == [9, 10, 11]
+    examples = Examples(read_groups([places], tmp_path, Compute(), print))
+    assert list(examples.positives(4)) == [3, 5] and list(examples.held_out) == [6, 7, 8]
 
     for part, north in (("database", 0), ("queries", 8)):
         (folder := tmp_path / "city" / part).mkdir(parents=True)
         for index in range(5):
             (folder / f"@{100 * index}@{north}@17@T@@@@@90@@@@@@.jpg").symlink_to(files[index])
-    assert list(Examples([tmp_path / "city"]).positives(1)) == [6]
+    city = Examples(read_groups([tmp_path / "city"], tmp_path, Compute(), print))
+    assert list(city.positives(1)) == [6]
     assert "stage 1" in vpr(
         "train", tmp_path / "city", places, "--out", tmp_path / "h.safetensors", *SHORT
     )

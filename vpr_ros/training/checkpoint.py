@@ -29,12 +29,13 @@ class Position:
 @dataclass
 class State:
     position: Position
-    groups: dict[str, Tensors] = field(default_factory=dict)  # "start", "last", "best", Adam's
+    # The models "start", "last" and "best", and Adam's moments by the number of their parameter.
+    groups: dict[str, Tensors] = field(default_factory=dict)
 
     def begin_next_stage(self) -> None:
         self.position = Position(self.position.job, self.position.stage + 1)
-        best = self.groups["best"]
-        self.groups = {"start": self.groups["start"], "last": best, "best": best}
+        models = {name: tensors for name, tensors in self.groups.items() if not name.isdigit()}
+        self.groups = models | {"last": models["best"]}
 
     def save(self, file: Path) -> None:
         flat = {f"{g}/{k}": v for g, tensors in self.groups.items() for k, v in tensors.items()}
