@@ -22,12 +22,12 @@ from vpr_ros.benchmarks.ablation import ncgm
 from vpr_ros.common.arrays import zscore
 from vpr_ros.common.parallel import ordered_map
 from vpr_ros.matching.base import combine
-from vpr_ros.networks import consensus, head
+from vpr_ros.networks import consensus
 from vpr_ros.networks.vlad import closeness, kmeans, subsample, vlad
 from vpr_ros.settings import Compute, cores
 from vpr_ros.sources.opening import open_source
 from vpr_ros.sources.options import SourceOptions
-from vpr_ros.techniques.sce import Sce, SceSettings
+from vpr_ros.techniques.sce import SPARSE_EMPHASIS_POWER, Sce, SceSettings
 from vpr_ros.training.model import centred_cosines
 
 DEPTHS = {"castle": 22.0, "kitchen": 1.8, "flight_room": 3.0}  # metres, at which the scene is
@@ -101,12 +101,6 @@ def plain_vlad(queries, places):
     return (first @ second.T).numpy()
 
 
-def fitted(sce, places, clusters, power):
-    with patch.object(head, "EMPHASIS_POWER", power):
-        (model := sce.new_head(clusters)).fit(list(places))
-    return model
-
-
 def reranked(scores, queries, places, ignored, min_gain):
     result = np.full(scores.shape, -np.inf)
     with patch.object(consensus, "MIN_WARP_GAIN", min_gain):
@@ -120,16 +114,17 @@ def reranked(scores, queries, places, ignored, min_gain):
 def variants(sce, queries, places, ignored):
     yield "Plain VLAD, 32 clusters", plain_vlad(queries, places)
     for name, clusters, power in (
-        ("64 clusters, fully whitened", 64, 0),
-        ("64 clusters, half whitened", 64, head.EMPHASIS_POWER),
-        ("32 clusters, fully whitened", 32, 0),
-        ("`sce`", sce.settings.clusters, head.EMPHASIS_POWER),
+        ("`sce` as on a route: 64 clusters, whitened", 64, 0),
+        ("With half the whitening", 64, SPARSE_EMPHASIS_POWER),
+        ("With 32 clusters", 32, 0),
+        ("With both, as on a sparse map", 32, SPARSE_EMPHASIS_POWER),
     ):
-        model = fitted(sce, places, clusters, power)
+        model = sce.new_head(clusters)
+        model.fit(list(places), power)
         (first, query_patches), (second, patches) = model(queries), model(places)
         yield name, (scores := centred_cosines(first, second).numpy())
     for name, gain in ("by shifts alone", np.inf), ("as NCGM does", consensus.MIN_WARP_GAIN):
-        yield f"`sce`, re-ranked {name}", reranked(scores, query_patches, patches, ignored, gain)
+        yield f"That, re-ranked {name}", reranked(scores, query_patches, patches, ignored, gain)
 
 
 def main(data):
@@ -150,7 +145,7 @@ def main(data):
         for name, cases in hits.items()
     ]
     print(tabulate(rows, ["", *CASES, "All"], "github", floatfmt=".2f"))
-    print(len(hits["`sce`"]["Elsewhere"]), "queries in each case")
+    print(len(hits[name]["Elsewhere"]), "queries in each case")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Derive a map's arrays from its keyframes, in flat memory, resuming after an interruption."""
 
 import copy
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from vpr_ros.common.parallel import ordered_map
 from vpr_ros.common.progress import progress
 from vpr_ros.mapping import publishing
 from vpr_ros.mapping.checkpoint import Checkpoint, Progress
+from vpr_ros.mapping.density import is_sparse
 from vpr_ros.mapping.fixed_pixels import learn_mask
 from vpr_ros.mapping.georeferencing import pose_by_fixes
 from vpr_ros.mapping.points import add_points
@@ -143,8 +145,10 @@ class Indexer:
             ordered_map(extract, places, self.per_worker.workers), "sampling", len(places)
         )
         extracted = dict(zip(places, results, strict=True))
+        sparse = is_sparse(kept.tolist(), partial(self._image, database))
         configure_torch(self.compute)
         for name, technique in self.techniques.items():
+            technique.is_sparse = sparse
             state = technique.fit([extracted[place][name] for place in sorted(samples[name])])
             writer.append(f"{name}/state", state)
         return extracted

@@ -17,9 +17,6 @@ from vpr_ros.networks.spatial_channel import SpatialChannelEmbedding
 from vpr_ros.networks.vlad import MAX_POINTS, kmeans, subsample
 
 FITTED = {"projection.weight", "emphasis", "mal.centres"}
-# Matching patches takes fully whitened tokens. For VLAD they are whitened half as much, since the
-# weak axes change most with the viewpoint. This is the power of the variance that undoes that half.
-EMPHASIS_POWER = 0.25
 
 
 class Head(nn.Module):
@@ -60,18 +57,19 @@ class Head(nn.Module):
         self.plain = learned.keys() <= FITTED and self.sce.grid == GRID
 
     @torch.no_grad()
-    def fit(self, samples: Sequence[Tensor]) -> None:
+    def fit(self, samples: Sequence[Tensor], emphasis_power: float = 0.0) -> None:
         """Fit the whitening and the clusters to the tokens (N, D) of some images."""
         points = sample_points(samples)
         variance, axes = torch.linalg.eigh(points.T @ points / len(points))
         variance, axes = variance[-CHANNELS:], axes[:, -CHANNELS:]
-        self.project_on(axes.T, variance, points, EMPHASIS_POWER)
+        self.project_on(axes.T, variance, points, emphasis_power)
 
     @torch.no_grad()
     def project_on(self, axes: Tensor, variance: Tensor, points: Tensor, power: float) -> None:
         """Whiten along `axes` (CHANNELS, D), and fit the clusters to `points` (N, D).
 
-        For VLAD, each channel is multiplied by that `power` of its variance.
+        For VLAD, each channel is then multiplied by that `power` of its variance.
+        At 0.5, this undoes the whitening.
         """
         variance = variance.abs() + 1e-7  # a few pictures do not span all axes
         self.projection.weight.copy_(axes * variance[:, None].rsqrt())

@@ -27,6 +27,7 @@ class Technique(ABC, Generic[S]):
     heavy: ClassVar[bool] = True  # whether one frame is worth several threads
     runs_in_torch: ClassVar[bool] = True  # else torch's threads would only compete with its own
     is_baseline = False  # as published. A map of such techniques alone learns no mask
+    is_sparse = False  # set before `fit`: whether consecutive pictures of the map hardly overlap
     size: Size = (640, 480)  # a larger image would be of no use
     weights = ""  # a fingerprint of files that the map does not hold
     origin = "no weights"  # for `vpr map info`

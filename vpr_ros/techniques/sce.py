@@ -1,5 +1,6 @@
 """SCE (Li et al.): a global descriptor and local features from one pass through a transformer."""
 
+import math
 from collections.abc import Sequence
 from typing import Literal
 
@@ -19,6 +20,10 @@ from vpr_ros.settings import Compute, Settings
 from vpr_ros.techniques.base import Description, Technique, as_arrays, as_tensors
 from vpr_ros.techniques.whitening import Whitening
 
+# Small clusters and the weak axes of the tokens tell a place from the next. They also change most
+# with the viewpoint. So a sparse map has this share of the clusters, and half the whitening.
+SPARSE_CLUSTERS, SPARSE_EMPHASIS_POWER = 0.5, 0.25
+
 
 class SceSettings(Settings):
     backbone: Literal["dinov2-small", "dinov2-base", "cct"] = Field(
@@ -26,7 +31,12 @@ class SceSettings(Settings):
     )
     weights: str = Field("", description="The backbone's weights; empty is the published file.")
     checkpoint: str = Field("", description="A file from `vpr train`; empty is training-free.")
-    clusters: int = Field(32, ge=1, le=256, description="Of the VLAD; a checkpoint has its own.")
+    clusters: int = Field(
+        64,
+        ge=1,
+        le=256,
+        description="Of the VLAD; half as many on a sparse map. A checkpoint has its own.",
+    )
 
 
 class Sce(Technique[SceSettings]):
@@ -46,6 +56,14 @@ class Sce(Technique[SceSettings]):
     def new_head(self, clusters: int) -> Head:
         head = Head(self.backbone.channels, self.backbone.grid, clusters)
         return head.requires_grad_(False).eval()
+
+    def untrained_head(self, samples: Sequence[Tensor]) -> Head:
+        clusters, emphasis_power = self.settings.clusters, 0.0
+        if self.is_sparse:
+            clusters, emphasis_power = math.ceil(SPARSE_CLUSTERS * clusters), SPARSE_EMPHASIS_POWER
+        head = self.new_head(clusters)
+        head.fit([tokens.cpu() for tokens in samples], emphasis_power)
+        return head
 
     def checkpoint_head(self) -> Head | None:
         """None without a checkpoint, and for one from a training that did not help."""
@@ -71,8 +89,7 @@ class Sce(Technique[SceSettings]):
         head = self.checkpoint_head()
         self.origin = f"{self.settings.backbone}, {'trained' if head else 'training-free'}"
         if not head:
-            head = self.new_head(self.settings.clusters)
-            head.fit([tokens.cpu() for tokens in samples])
+            head = self.untrained_head(samples)
         head.restore(learned := head.learned())
         state = as_arrays(learned)
         head.to(self.device)

@@ -96,6 +96,4 @@ class Trainer:
     def _untrained(self) -> Model:
         """As a map of these pictures fits it."""
         sample = self.tokens.as_references(evenly(len(self.examples.items), self.sce.samples))
-        head = self.sce.new_head(self.sce.settings.clusters)
-        head.fit(list(self.tokens.each(sample)))
-        return Model(head).to(self.device)
+        return Model(self.sce.untrained_head(list(self.tokens.each(sample)))).to(self.device)
