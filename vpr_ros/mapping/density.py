@@ -9,7 +9,7 @@ from vpr_ros.common.arrays import Array, evenly
 
 MIN_PLACES, MAX_PAIRS = 16, 100  # fewer places say too little, and more pairs no more
 # Of the other pictures, the share that resemble one less than the next does. Along routes its
-# median is 0.86 or more, and in collections of photographs 0.5 to 0.7.
+# median is mostly above 0.85, and in collections of photographs 0.5 to 0.7.
 MIN_DENSE_RANK = 0.8
 
 
