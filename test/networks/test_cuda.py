@@ -72,7 +72,7 @@ def test_loops_lead_to_the_map(street_map, dusk):
 def test_a_model_trained_in_mixed_precision_works_on_a_cpu(day, dusk, tmp_path, blocks):
     head, map = tmp_path / "h.safetensors", tmp_path / "map"
     log = vpr("train", day, dusk, "--out", head, "--epochs=2", "--blocks", blocks, "--device=cuda")
-    options = log.partition("vpr map update MAP")[2].split()
+    options = log.partition("--out MAP")[2].split()
     assert options, log
     vpr("map", "build", day, "--out", map, *options, "--device=cpu")
     assert localize(map, dusk, tmp_path / "r.csv", "--device=cpu")["accepted"].mean() > 0.8

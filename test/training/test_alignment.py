@@ -57,7 +57,7 @@ def test_a_second_lap_is_no_other_place(street, tmp_path):
     examples = Examples([route_examples(map.path, [], tmp_path, Compute(), print)])
     assert not examples.augmented.any()
     for anchor in examples.training:
-        assert examples.traverse[anchor] not in examples.traverse[examples.positives(anchor)]
+        assert examples.pass_number[anchor] not in examples.pass_number[examples.positives(anchor)]
 
 
 @given(st.floats(-3, 3), st.sets(st.integers(1, 8)), st.sets(st.integers(1, 8)))

@@ -111,13 +111,21 @@ def test_a_worse_model_is_not_handed_over(street_map, day, dusk, tmp_path):
     assert np.array_equal(ours, plain)
 
 
+def test_the_model_of_a_map_is_not_replaced_by_a_worse_one(trained, driven_twice, tmp_path):
+    map, file = shutil.copytree(driven_twice, tmp_path / "map"), tmp_path / "h.safetensors"
+    vpr("map", "update", map, f"--set=sce.checkpoint={trained[0]}")
+    log = vpr("train", map, "--out", file, "--clusters=1", "--modules=")
+    assert log.endswith("holds the model as it was: the map's model\n")
+    torch.testing.assert_close(load_file(file), load_file(trained[0]))
+
+
 @pytest.fixture(scope="module")
 def two_passes(day, dusk):
     return Examples(
         [
             [
-                Example(partial(read_image, file), (1.5 * index, 0), traverse=traverse)
-                for traverse, folder in enumerate((day, dusk))
+                Example(partial(read_image, file), (1.5 * index, 0), pass_number=pass_number)
+                for pass_number, folder in enumerate((day, dusk))
                 for index, file in enumerate(image_files(folder))
             ]
         ]

@@ -38,6 +38,9 @@ def _print_ablation(inputs: "Inputs", values: dict[str, Any]) -> None:
 
     traverses = open_source(inputs.reference), open_source(inputs.query)
     settings, model = training_settings(values, {})
+    if model.checkpoint:
+        click.echo("sce.checkpoint is not used, as each variant is trained afresh", err=True)
+        model = model.model_copy(update={"checkpoint": ""})
     scratch = inputs.scratch / "ablation"
     study = Ablation(traverses, values["tolerance"], settings, model, inputs.compute, scratch)
     for table in study.tables():

@@ -41,10 +41,10 @@ def training_settings(
     sections = read_sections(values["config"], values["set"])
     for name in sorted(sections.keys() - {"train", "sce"}):
         raise unknown("section", name, ["train", "sce"])
-    schedule, model = sections.get("train", {}) | typed, sections.get("sce", {})
+    schedule, model = sections.get("train", {}), sections.get("sce", {})
     if "clusters" in model:
         schedule["clusters"] = model["clusters"]
-    settings = TrainSettings.parse(schedule, "train.")
+    settings = TrainSettings.parse(schedule | typed, "train.")
 
     from vpr_ros.techniques.sce import SceSettings  # this loads torch
 

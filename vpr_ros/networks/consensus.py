@@ -111,14 +111,17 @@ def _cells(patches: Tensor) -> Tensor:
 
 
 def _shift_differences(shift: Tensor) -> Tensor:
-    """A neighbour's shift less the patch's own: (neighbours, 2, ROWS, COLUMNS, K), modulo 256."""
-    padded = F.pad(shift, [0, 0, *[RADIUS] * 4], value=128)  # beyond any real shift
+    """A neighbour's shift less the patch's own: (neighbours, 2, ROWS, COLUMNS, K).
+
+    They have TOLERANCE added, modulo 256, so that one comparison tests both limits.
+    """
+    padded = F.pad(shift + TOLERANCE, [0, 0, *[RADIUS] * 4], value=128)  # beyond any real shift
     around = padded.unfold(1, ROWS, 1).unfold(2, COLUMNS, 1).permute(1, 2, 0, 4, 5, 3)
     return (around - shift).flatten(0, 1)
 
 
 def _expected_differences(scale: Tensor, rotation: Tensor) -> Tensor:
-    """What `_shift_differences` gives for an exact scale and rotation, which are (K,)."""
+    """By how much neighbours' shifts differ under a scale and a rotation, which are (K,)."""
     steps = torch.arange(-RADIUS, RADIUS + 1, device=scale.device)
     down, right = torch.cartesian_prod(steps, steps).T[..., None]
     cosine, sine = scale * rotation.cos() - 1, scale * rotation.sin()
@@ -127,8 +130,7 @@ def _expected_differences(scale: Tensor, rotation: Tensor) -> Tensor:
 
 
 def _agreeing_share(differences: Tensor) -> Tensor:
-    apart = differences + TOLERANCE  # modulo 256, so that one comparison tests both limits
-    agree = torch.maximum(apart[:, 0], apart[:, 1]) <= 2 * TOLERANCE
+    agree = torch.maximum(differences[:, 0], differences[:, 1]) <= 2 * TOLERANCE
     votes = agree.view(torch.uint8).sum(0, dtype=torch.uint8) - 1  # less the patch's own
     return votes.flatten(0, 1).T / (len(differences) - 1)
 

@@ -65,6 +65,13 @@ class Sce(Technique[SceSettings]):
         head.fit([tokens.cpu() for tokens in samples], emphasis_power)
         return head
 
+    def stored_head(self, state: Arrays) -> Head:
+        """From what `fit` returned."""
+        head = self.new_head(len(state["head.mal.centres"]))
+        learned = {k.removeprefix("head."): v for k, v in state.items() if k.startswith("head.")}
+        head.restore(as_tensors(learned))
+        return head
+
     def checkpoint_head(self) -> Head | None:
         """None without a checkpoint, and for one from a training that did not help."""
         if not self.settings.checkpoint:
@@ -97,10 +104,7 @@ class Sce(Technique[SceSettings]):
         return {f"head.{name}": array for name, array in state.items()} | Whitening.fit(vectors, 0)
 
     def load(self, state: Arrays) -> None:
-        self.head = self.new_head(len(state["head.mal.centres"]))
-        learned = {k.removeprefix("head."): v for k, v in state.items() if k.startswith("head.")}
-        self.head.restore(as_tensors(learned))
-        self.head.to(self.device)
+        self.head = self.stored_head(state).to(self.device)
         self.centre = Whitening(state, self.device)
 
     @torch.inference_mode()

@@ -25,7 +25,7 @@ def read_groups(
 
     The examples may load their images from the folder `scratch`.
     """
-    found = [each for path in paths for each in _read(path.expanduser())]
+    found = [each for path in paths for each in _read(path)]
     groups = [each for each in found if isinstance(each, list)]
     maps = [each for each in found if isinstance(each, Path)]
     routes = [each for each in found if isinstance(each, Source)]

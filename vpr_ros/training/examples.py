@@ -21,7 +21,7 @@ class Example:
     load: Callable[[], Array]
     position: tuple[float, float]
     heading: float = 0.0
-    traverse: int | None = None  # its pass along a route. Pictures of one are not compared
+    pass_number: int | None = None  # its pass along a route. Pictures of one are not compared
     augmented: bool = False  # no real picture shows this place on another day
 
 
@@ -39,8 +39,8 @@ class Examples:
         self.tree = KDTree(self.points)
         self.headings = np.array([example.heading for example in self.items])
         self.augmented = np.array([example.augmented for example in self.items])
-        self.traverse = np.array(
-            [-1 - i if e.traverse is None else e.traverse for i, e in enumerate(self.items)]
+        self.pass_number = np.array(
+            [-1 - i if e.pass_number is None else e.pass_number for i, e in enumerate(self.items)]
         )
 
         everything = np.arange(len(self.items))
@@ -52,7 +52,7 @@ class Examples:
         if not (len(self.training) and len(self.held_out)):
             raise VprError(
                 "too little to train on: it takes a route of over 8 frames, or several places "
-                "with two pictures each"
+                "with two pictures each. Sub-folders count as places; name passes one by one"
             )
 
     def positives(self, anchor: int) -> Array:
@@ -61,10 +61,13 @@ class Examples:
         return np.asarray(near[facing & self.comparable(np.array([anchor]), near)[0]])
 
     def comparable(self, anchors: Array, others: Array) -> Array:
-        """(anchors, others). A robot never has to find a picture among those of its own pass."""
+        """(anchors, others). A robot never has to find a picture among those of its own pass.
+
+        An augmented picture is sought there alone, as other passes may be repeats that were missed.
+        """
         same_group = self.group[anchors, None] == self.group[others]
-        same_pass = same_group & (self.traverse[anchors, None] == self.traverse[others])
-        return np.asarray(~same_pass | self.augmented[anchors, None])
+        same_pass = self.pass_number[anchors, None] == self.pass_number[others]
+        return np.asarray(~same_group | (same_pass == self.augmented[anchors, None]))
 
     def negatives(self, anchors: Array, others: Array) -> Array:
         """(anchors, others)"""

@@ -1,5 +1,7 @@
 """How well a model finds the held-out places."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from vpr_ros.common.arrays import evenly
@@ -9,6 +11,13 @@ from vpr_ros.training.model import Model, centred_cosines
 
 MAX_QUERIES = 500  # which give Recall@1 to about 0.02
 MAX_DISTRACTORS = 1000
+
+
+class Quality(NamedTuple):
+    """Higher is better, and they compare in this order."""
+
+    recall: float  # single-frame Recall@1, without re-ranking
+    lead: float  # of the best right picture over the best wrong one, in standard deviations
 
 
 class HeldOut:
@@ -24,9 +33,12 @@ class HeldOut:
         self.comparable = examples.comparable(queries, references)
         self.right = examples.distances(queries, references) <= OTHER
 
-    def recall(self, model: Model, inputs: Inputs) -> float:
-        """Single-frame Recall@1, without re-ranking."""
+    def quality(self, model: Model, inputs: Inputs) -> Quality:
         described = (model.describe_all(inputs, keys) for keys in (self.queries, self.references))
         scores = centred_cosines(*described).cpu().numpy()
-        best = np.where(self.comparable, scores, -np.inf).argmax(1)
-        return float(self.right[np.arange(len(best)), best].mean())
+        right, wrong = (
+            np.where(self.comparable & side, scores, -1).max(1)
+            for side in (self.right, ~self.right)
+        )
+        lead = (right - wrong) / scores.std(1).clip(min=1e-6)
+        return Quality(float(np.mean(lead > 0)), float(lead.mean()))

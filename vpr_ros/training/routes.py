@@ -13,7 +13,7 @@ from vpr_ros.mapping.importing import import_source
 from vpr_ros.mapping.indexer import Indexer
 from vpr_ros.mapping.recording import create_map
 from vpr_ros.maps import locks
-from vpr_ros.maps.database import Database
+from vpr_ros.maps.database import FILE, Database
 from vpr_ros.maps.manifest import read_manifest
 from vpr_ros.maps.map import Map
 from vpr_ros.maps.writing import opened_for_writing
@@ -27,7 +27,7 @@ from vpr_ros.training.examples import Example, Group
 # The length of a step between waypoints. With it, the nearest waypoint of another pass is the
 # same place, and one that is two steps away is another.
 STEP = 1.5
-MIN_REPEATS = 15  # waypoints. Fewer are a junction, and leave too few to hold out
+MIN_REPEATS = 15  # waypoints. Fewer are rather a junction
 
 
 def route_examples(
@@ -38,7 +38,7 @@ def route_examples(
     report: Callable[[str], None],
 ) -> Group:
     """Of the map at `path` with `sources` added. That map itself is never changed."""
-    if path and not sources and _is_described(path):
+    if path and not sources and has_sce(path) and not Map(path).pending:
         map = Map(path)
     else:
         map = _temporary_map(path, sources, scratch, compute)
@@ -48,15 +48,18 @@ def route_examples(
     def load(waypoint: int) -> Array:
         return without(map.mask, map.image(int(route.middle_place[waypoint])))
 
-    is_augmented = bool(alignment.is_repeat.sum() < MIN_REPEATS)
-    if is_augmented:
-        report("no second pass was found. Augmented pictures stand in for it, and teach far less")
+    repeats = int(alignment.is_repeat.sum())
+    if is_augmented := repeats < MIN_REPEATS:
+        report(
+            f"a second pass takes {MIN_REPEATS} aligned places, and there are {repeats}. "
+            "Augmented pictures stand in for it, and teach far less"
+        )
     is_used = np.isfinite(alignment.position) if is_augmented else _in_shared_passes(alignment)
     return [
         Example(
             partial(load, waypoint),
             (STEP * alignment.position[waypoint], 0),
-            traverse=alignment.traverse[waypoint],
+            pass_number=alignment.pass_number[waypoint],
             augmented=is_augmented,
         )
         for waypoint in np.flatnonzero(is_used)
@@ -68,17 +71,15 @@ def _in_shared_passes(alignment: Alignment) -> Array:
 
     The rest may be repeats that were not recognised. They must not count as other places.
     """
-    position, traverse, is_repeat = alignment
-    is_repeated = np.isin(position, position[is_repeat].round())
-    return np.asarray((traverse == 0) | is_repeat | is_repeated)
+    position, pass_number, is_repeat = alignment
+    is_matched = np.isin(position, position[is_repeat].round())
+    return np.asarray((pass_number == 0) | is_repeat | is_matched)
 
 
-def _is_described(path: Path) -> bool:
-    """Whether all places have the descriptors that aligning takes."""
-    manifest = read_manifest(database := Database(path))
-    return bool(
-        manifest and "sce" in manifest["techniques"] and manifest["places"] == len(database)
-    )
+def has_sce(path: Path) -> bool:
+    """Whether it is a map with the descriptors that aligning takes."""
+    manifest = read_manifest(Database(path)) if (path / FILE).is_file() else None
+    return bool(manifest and "sce" in manifest["techniques"])
 
 
 def _temporary_map(

@@ -3,17 +3,21 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from vpr_ros.common.errors import VprError
+from vpr_ros.maps.map import Map
 from vpr_ros.settings import Compute
 from vpr_ros.techniques.sce import Sce, SceSettings
 from vpr_ros.training import cluster
 from vpr_ros.training.checkpoint import save_checkpoint
+from vpr_ros.training.comparison import UNTRAINED, choose, earlier_models
 from vpr_ros.training.datasets import read_groups
 from vpr_ros.training.examples import Examples
 from vpr_ros.training.inputs import Inputs
+from vpr_ros.training.routes import has_sce
 from vpr_ros.training.settings import TrainSettings
-from vpr_ros.training.trainer import Outcome, Trainer
+from vpr_ros.training.trainer import Trainer
 
 
 def train(
@@ -25,36 +29,47 @@ def train(
     report: Callable[[str], None] = print,
 ) -> None:
     """Write the checkpoint `out`. Under `torchrun`, the first process does, and reports."""
-    if out.suffix != ".safetensors":
-        raise VprError(f"the name of a checkpoint ends in .safetensors, unlike {out}")
-    backbone_file, resume_file = out.with_suffix(".backbone.safetensors"), Path(f"{out}.resume")
-    for file in (out, backbone_file):
-        if file.exists():
-            raise VprError(f"{file} exists already; choose another name")
-    report = cluster.on_leader(report)
-    sce = Sce(model, compute.side_by_side())
+    backbone_file, resume_file = _files_beside(out)
+    report, sources = cluster.on_leader(report), [path.expanduser() for path in sources]
+    map = next((Map(path) for path in sources if has_sce(path)), None)
+    given = model.model_dump(exclude_unset=True)
+    sce = Sce(SceSettings.parse(_settings_of(map) | given, "sce."), compute.side_by_side())
+    sce.checkpoint_head()  # so that a file that does not fit is refused at once
     with TemporaryDirectory() as scratch:
         examples = Examples(read_groups(sources, Path(scratch), compute, report))
         tokens = Inputs(sce, examples, settings, compute)
-        outcomes = Trainer(tokens, settings, compute, report).run(resume_file)
-    if cluster.rank():
-        return
-
-    kind = "augmented pictures" if examples.augmented[examples.held_out].any() else "pictures"
-    figures = ", ".join(f"{outcome.name} {outcome.recall:.3f}" for outcome in outcomes)
-    report(f"Recall@1 on {len(examples.held_out)} held-out {kind}: {figures}")
-    best = best_of(outcomes)
-    save_checkpoint(best.model, sce.weights, out, backbone_file)
+        new = Trainer(tokens, settings, compute, report).run(resume_file)
+        if cluster.rank():
+            return
+        best = choose(earlier_models(tokens, map), new, report)
+    save_checkpoint(None if best.name == UNTRAINED else best.model, sce.weights, out, backbone_file)
     resume_file.unlink(missing_ok=True)
-    if best is outcomes[0]:
+
+    if best not in new:
         report(f"training did not help, so {out} holds the model as it was: {best.name}")
         return
-    options = f"--set sce.checkpoint={out}"
-    if backbone_file.exists():
-        options += f" --set sce.weights={backbone_file}"
-    report(f"kept: {best.name}. Use it with: vpr map update MAP {options}")
+    command = f"vpr map update {map.path}" if map else "vpr map build SOURCE --out MAP"
+    weights = f" --set sce.weights={backbone_file}" if backbone_file.exists() else ""
+    report(f"kept: {best.name}. Use it with: {command} --set sce.checkpoint={out}{weights}")
 
 
-def best_of(outcomes: Sequence[Outcome]) -> Outcome:
-    """Of equals, the later one, whose held-out loss is lower."""
-    return max(reversed(outcomes), key=lambda outcome: outcome.recall)
+def _files_beside(out: Path) -> tuple[Path, Path]:
+    """For a trained backbone, and for resuming. This refuses an `out` that cannot be written."""
+    if out.suffix != ".safetensors":
+        raise VprError(f"the name of a checkpoint ends in .safetensors, unlike {out}")
+    backbone_file = out.with_suffix(".backbone.safetensors")
+    for file in (out, backbone_file):
+        if file.exists():
+            raise VprError(f"{file} exists already; choose another name")
+    try:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        TemporaryDirectory(dir=out.parent).cleanup()
+    except OSError as error:
+        raise VprError(f"cannot write {out}: {error.strerror}") from None
+    return backbone_file, Path(f"{out}.resume")
+
+
+def _settings_of(map: Map | None) -> dict[str, Any]:
+    """A checkpoint only fits the backbone that it was trained on, so that is the map's."""
+    stored = map.techniques["sce"]["settings"] if map else {}
+    return {key: value for key, value in stored.items() if key != "checkpoint"}

@@ -1,4 +1,4 @@
-"""A training run: the closed form, the paper's modules, and the comparison with no training."""
+"""Make new models: the closed form, and from there the paper's modules."""
 
 from collections.abc import Callable
 from copy import deepcopy
@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import torch
 
-from vpr_ros.common.arrays import evenly
 from vpr_ros.networks.hardware import configure_torch
 from vpr_ros.networks.head import Head
 from vpr_ros.settings import Compute
@@ -15,16 +15,15 @@ from vpr_ros.training import cluster
 from vpr_ros.training.checkpoint import Position, State, snapshot
 from vpr_ros.training.closed_form import fit_closed_form
 from vpr_ros.training.descent import Descent
-from vpr_ros.training.held_out import HeldOut
 from vpr_ros.training.inputs import Inputs
 from vpr_ros.training.model import Model
 from vpr_ros.training.settings import TrainSettings
 
 
-class Outcome(NamedTuple):
+class Candidate(NamedTuple):
     name: str
-    recall: float  # on the held-out places
-    model: Model | None  # None is the untrained one, which each map fits for itself
+    model: Model
+    inputs: Inputs  # that the model takes
 
 
 class Trainer:
@@ -39,8 +38,8 @@ class Trainer:
         self.sce, self.examples = tokens.sce, tokens.examples
         self.device = configure_torch(compute)
 
-    def run(self, resume_file: Path) -> list[Outcome]:
-        """What there was before, and each step from there."""
+    def run(self, resume_file: Path) -> list[Candidate]:
+        """The model after each step that has changed it."""
         job = repr([len(self.examples.items), self.settings, self.sce.settings, self.sce.weights])
         state = cluster.from_leader(lambda: self._start(resume_file, job))
         start = self.sce.new_head(len(state.groups["start"]["mal.centres"]))
@@ -55,14 +54,13 @@ class Trainer:
                 )
 
         trained, inputs = self.train_modules(start, state, after_epoch)
-        held_out = HeldOut(self.tokens)
-        first = Model(start).to(self.device)
-        recall, last_recall = held_out.recall(first, self.tokens), held_out.recall(trained, inputs)
-        last = Outcome("trained", last_recall, trained)
-        if self.sce.settings.checkpoint:
-            return [Outcome("earlier checkpoint", recall, first), last]
-        untrained = Outcome("untrained", held_out.recall(self._untrained(), self.tokens), None)
-        return [untrained, Outcome("closed form", recall, first), last]
+        candidates = []
+        if not self.sce.checkpoint_head():
+            candidates.append(Candidate("closed form", Model(start).to(self.device), self.tokens))
+        first, last = state.groups["start"], snapshot(trained.head.state_dict())
+        if trained.backbone or not all(torch.equal(first[name], last[name]) for name in first):
+            candidates.append(Candidate("trained", trained, inputs))
+        return candidates
 
     def starting_head(self) -> Head:
         """That of `sce.checkpoint`, or else the closed form."""
@@ -92,8 +90,3 @@ class Trainer:
         epoch, stage = state.position.epoch, state.position.stage + 1
         self.report(f"resuming after epoch {epoch} of stage {stage}")
         return state
-
-    def _untrained(self) -> Model:
-        """As a map of these pictures fits it."""
-        sample = self.tokens.as_references(evenly(len(self.examples.items), self.sce.samples))
-        return Model(self.sce.untrained_head(list(self.tokens.each(sample)))).to(self.device)

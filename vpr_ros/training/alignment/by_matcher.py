@@ -37,14 +37,9 @@ class MatcherAlignment:
     def align(self, own: Array, covered: Array) -> Array:
         """The position on the route's axis of each of `own`, or NaN."""
         earlier = self.route.part(covered)
-        pipeline = Pipeline(None, earlier, list(self.indexes), MatchSettings())
-        found = np.full(len(own), np.nan)
-        for row, place in enumerate(progress(self.route.middle_place[own], "aligning")):
-            consensus = partial(self.reranker.score, np.array(self.local[place]))
-            match = pipeline.locate_now(Scored(self._scores(place), consensus), Motion())
-            if match.accepted:
-                waypoint = self.route.waypoint_of(match.place)
-                found[row] = self.route.position[waypoint] + match.offset
+        forwards, backwards = (self._localize(each, earlier) for each in (own, own[::-1]))
+        # The matcher takes some frames to become sure, and each direction misses different ones.
+        found = np.where(np.isfinite(forwards), forwards, backwards[::-1])
         return smoothed(found) if self.route.leads_on[own].any() else found
 
     def confirms(self, own: Array, found: Array, covered: Array) -> bool:
@@ -62,6 +57,16 @@ class MatcherAlignment:
             among_covered = (self.route.by_waypoint(each)[covered] for each in scores)
             z.append(max(robust_zscore(each)[partner] for each in among_covered))
         return bool(np.median(z) >= MIN_MEDIAN_Z)
+
+    def _localize(self, waypoints: Array, earlier: Route) -> Array:
+        pipeline = Pipeline(None, earlier, list(self.indexes), MatchSettings())
+        found = np.full(len(waypoints), np.nan)
+        for row, place in enumerate(progress(self.route.middle_place[waypoints], "aligning")):
+            consensus = partial(self.reranker.score, np.array(self.local[place]))
+            match = pipeline.locate_now(Scored(self._scores(place), consensus), Motion())
+            if match.accepted:
+                found[row] = self.route.position[self.route.waypoint_of(match.place)] + match.offset
+        return found
 
     def _scores(self, place: int) -> Arrays:
         indexes = self.indexes.items()
