@@ -27,7 +27,7 @@ from vpr_ros.networks.vlad import closeness, kmeans, subsample, vlad
 from vpr_ros.settings import Compute, cores
 from vpr_ros.sources.opening import open_source
 from vpr_ros.sources.options import SourceOptions
-from vpr_ros.techniques.sce import SPARSE_EMPHASIS_POWER, Sce, SceSettings
+from vpr_ros.techniques.sce import Sce, SceSettings
 from vpr_ros.training.model import centred_cosines
 
 DEPTHS = {"castle": 22.0, "kitchen": 1.8, "flight_room": 3.0}  # metres, at which the scene is
@@ -113,14 +113,9 @@ def reranked(scores, queries, places, ignored, min_gain):
 
 def variants(sce, queries, places, ignored):
     yield "Plain VLAD, 32 clusters", plain_vlad(queries, places)
-    for name, clusters, power in (
-        ("`sce` as on a route: 64 clusters, whitened", 64, 0),
-        ("With half the whitening", 64, SPARSE_EMPHASIS_POWER),
-        ("With 32 clusters", 32, 0),
-        ("With both, as on a sparse map", 32, SPARSE_EMPHASIS_POWER),
-    ):
+    for name, clusters in ("`sce`, 64 clusters", 64), ("`sce`, 32 clusters", 32):
         model = sce.new_head(clusters)
-        model.fit(list(places), power)
+        model.fit(list(places))
         (first, query_patches), (second, patches) = model(queries), model(places)
         yield name, (scores := centred_cosines(first, second).numpy())
     for name, gain in ("by shifts alone", np.inf), ("as NCGM does", consensus.MIN_WARP_GAIN):

@@ -73,7 +73,8 @@ def test_cct_loads_the_published_layout(tmp_path):
 
 def test_an_untrained_head_is_plain_vlad_on_whitened_tokens():
     tokens, head = torch.randn(6, 192, 200), Head(200, (12, 16), 4)
-    head.fit(tokens, 0.25)
+    head.fit(tokens)
+    head.emphasis.uniform_(0.5, 2)
     vector, local = head(tokens[:1])
     x = F.normalize((tokens[0] - tokens[0].mean(0)) @ head.projection.weight.T)
     assert torch.allclose(local[0], x, atol=1e-5)

@@ -57,12 +57,12 @@ class Head(nn.Module):
         self.plain = learned.keys() <= FITTED and self.sce.grid == GRID
 
     @torch.no_grad()
-    def fit(self, samples: Sequence[Tensor], emphasis_power: float = 0.0) -> None:
+    def fit(self, samples: Sequence[Tensor]) -> None:
         """Fit the whitening and the clusters to the tokens (N, D) of some images."""
         points = sample_points(samples)
         variance, axes = torch.linalg.eigh(points.T @ points / len(points))
         variance, axes = variance[-CHANNELS:], axes[:, -CHANNELS:]
-        self.project_on(axes.T, variance, points, emphasis_power)
+        self.project_on(axes.T, variance, points, power=0)
 
     @torch.no_grad()
     def project_on(self, axes: Tensor, variance: Tensor, points: Tensor, power: float) -> None:

@@ -20,10 +20,6 @@ from vpr_ros.settings import Compute, Settings
 from vpr_ros.techniques.base import Description, Technique, as_arrays, as_tensors
 from vpr_ros.techniques.whitening import Whitening
 
-# Small clusters and the weak axes of the tokens tell a place from the next. They also change most
-# with the viewpoint. So a sparse map has this share of the clusters, and half the whitening.
-SPARSE_CLUSTERS, SPARSE_EMPHASIS_POWER = 0.5, 0.25
-
 
 class SceSettings(Settings):
     backbone: Literal["dinov2-small", "dinov2-base", "cct"] = Field(
@@ -58,11 +54,11 @@ class Sce(Technique[SceSettings]):
         return head.requires_grad_(False).eval()
 
     def untrained_head(self, samples: Sequence[Tensor]) -> Head:
-        clusters, emphasis_power = self.settings.clusters, 0.0
-        if self.is_sparse:
-            clusters, emphasis_power = math.ceil(SPARSE_CLUSTERS * clusters), SPARSE_EMPHASIS_POWER
-        head = self.new_head(clusters)
-        head.fit([tokens.cpu() for tokens in samples], emphasis_power)
+        # Small clusters tell a place from the next. But from another viewpoint, a patch often falls
+        # into another of them.
+        clusters = self.settings.clusters
+        head = self.new_head(math.ceil(clusters / 2) if self.is_sparse else clusters)
+        head.fit([tokens.cpu() for tokens in samples])
         return head
 
     def stored_head(self, state: Arrays) -> Head:
