@@ -44,7 +44,7 @@ class Examples:
         )
 
         everything = np.arange(len(self.items))
-        anchors = everything[[len(self.positives(index)) > 0 for index in everything]]
+        anchors = everything[[len(self.positives(index)) > 0 for index in everything.tolist()]]
         self.held_out = self._middle_of_each_group(anchors)
         is_far = KDTree(self.points[self.held_out]).query(self.points)[0] > OTHER
         self.seen = everything[is_far]  # all that training may look at

@@ -52,7 +52,7 @@ def route_examples(
     if is_augmented := repeats < MIN_REPEATS:
         report(
             f"a second pass takes {MIN_REPEATS} aligned places, and there are {repeats}. "
-            "Augmented pictures stand in for it, and teach far less"
+            "Augmented pictures stand in for it, and teach less"
         )
     is_used = np.isfinite(alignment.position) if is_augmented else _in_shared_passes(alignment)
     return [
@@ -62,7 +62,7 @@ def route_examples(
             pass_number=alignment.pass_number[waypoint],
             augmented=is_augmented,
         )
-        for waypoint in np.flatnonzero(is_used)
+        for waypoint in np.flatnonzero(is_used).tolist()
     ]
 
 
