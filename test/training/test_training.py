@@ -44,10 +44,15 @@ def trained(driven_twice, tmp_path_factory):
     return file, vpr("train", driven_twice, "--out", file, *SHORT)
 
 
+def losses(log):
+    """They show the modules' training, also where the closed form is what is kept."""
+    return [float(loss) for loss in re.findall(r"held-out loss ([\d.]+),", log)]
+
+
 def test_a_map_keeps_the_trained_head_and_no_longer_needs_the_file(trained, day, dusk, tmp_path):
     file, log = trained
     assert "stage 1, epoch 3" in log and "stage 2, epoch 1" in log
-    assert load_file(file)["sce.q.weight"].any()
+    assert "kept: " in log
     copy = shutil.copy(file, tmp_path)
     assert "trained" in vpr(
         "map", "build", day, "--out", tmp_path / "map", "--set", f"sce.checkpoint={copy}"
@@ -69,7 +74,9 @@ def test_a_killed_run_resumes_to_the_same_weights(trained, driven_twice, tmp_pat
         process.kill()
     other = CliRunner().invoke(vpr_command, [*map(str, command), "--seed=1"])
     assert other.exit_code == 2 and "other data or settings" in other.output
-    assert "resuming after epoch" in vpr(*command)
+    log = vpr(*command)
+    assert "resuming after epoch" in log and len(resumed := losses(log)) >= 2
+    assert resumed == pytest.approx(losses(trained[1])[-len(resumed) :], abs=2e-4)
     torch.testing.assert_close(load_file(file), load_file(trained[0]), atol=1e-4, rtol=0)
 
 
@@ -132,25 +139,37 @@ def two_passes(day, dusk):
     )
 
 
-def test_nothing_is_learned_from_the_held_out_stretch(two_passes, monkeypatch):
-    """Held-out pictures may only be looked at where no gradient is taken."""
+@pytest.fixture
+def every_epoch_is_better(monkeypatch):
+    """So the last one is kept, and no held-out picture is looked at."""
+    falling = itertools.count(0, -1)
+    monkeypatch.setattr(Descent, "_held_out_loss", lambda *_: float(next(falling)))
+
+
+@pytest.mark.usefixtures("every_epoch_is_better")
+def test_modules_learn_without_the_held_out_stretch(two_passes, day, dusk, tmp_path, monkeypatch):
     settings, compute = TrainSettings(epochs=1, steps=3), Compute(threads=1)
     tokens = Inputs(Sce(SceSettings(), compute), two_passes, settings, compute)
     trainer, load, learned_from = Trainer(tokens, settings, compute, print), tokens.one, set()
     monkeypatch.setattr(tokens, "one", lambda key: learned_from.add(key[0]) or load(key))
-    monkeypatch.setattr(Descent, "_held_out_loss", lambda *_: 0.0)
-    trainer.train_modules(trainer.starting_head(), State(Position("")), lambda _: None)
+    model, _ = trainer.train_modules(trainer.starting_head(), State(Position("")), lambda _: None)
     assert len(learned_from) > PLACES
     assert two_passes.distances(two_passes.held_out, np.array([*learned_from])).min() > OTHER
 
+    save_checkpoint(model, tokens.sce.weights, file := tmp_path / "h.safetensors", tmp_path / "b")
+    vpr("map", "build", day, "--out", tmp_path / "map", f"--set=sce.checkpoint={file}")
+    stored = Map(tmp_path / "map").arrays("sce/state")
+    assert {"head.sce.q.weight", "head.mal.attention.weight", "head.ncgm.positions"} <= {*stored}
+    places = localize(tmp_path / "map", dusk, tmp_path / "r.csv")["place"]
+    assert np.abs(places - range(PLACES)).max() <= 2
+
 
 @pytest.mark.slow
-def test_trained_blocks_of_the_backbone_reach_a_map(two_passes, day, dusk, tmp_path, monkeypatch):
+@pytest.mark.usefixtures("every_epoch_is_better")
+def test_trained_blocks_of_the_backbone_reach_a_map(two_passes, day, dusk, tmp_path):
     settings = TrainSettings(blocks=1, epochs=1, rerank_epochs=0, steps=2)
     sce, compute = Sce(SceSettings(), Compute()), Compute()
     trainer = Trainer(Inputs(sce, two_passes, settings, compute), settings, compute, print)
-    falling = itertools.count(0, -1)
-    monkeypatch.setattr(Descent, "_held_out_loss", lambda *_: float(next(falling)))
     model, _ = trainer.train_modules(trainer.starting_head(), State(Position("")), lambda _: None)
     head, backbone = tmp_path / "h.safetensors", tmp_path / "h.backbone.safetensors"
     save_checkpoint(model, sce.weights, head, backbone)
@@ -185,7 +204,7 @@ def test_two_processes_train_together(trained, driven_twice, tmp_path):
         [*torchrun, *command, "--device=cpu"], stdout=subprocess.PIPE, text=True, check=True
     ).stdout
     assert log.count("stage 2, epoch 1") == 1
-    assert not torch.equal(load_file(file)["sce.q.weight"], load_file(trained[0])["sce.q.weight"])
+    assert file.exists() and losses(log) != losses(trained[1])
 
 
 def test_folders_of_places_and_geotags_say_what_is_the_same_place(day, tmp_path):
