@@ -28,7 +28,8 @@ from vpr_ros.training.inputs import Inputs
 from vpr_ros.training.settings import TrainSettings
 from vpr_ros.training.trainer import Trainer
 
-SHORT = ["--epochs", "3", "--rerank-epochs", "1", "--steps", "4", "--views", "2"]
+MARGIN = 2  # The synthetic street is so easy that the usual one gives no loss, and no gradient
+SHORT = ["--epochs=3", "--rerank-epochs=1", "--steps=4", "--views=2", f"--margin={MARGIN}"]
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +53,7 @@ def losses(log):
 def test_a_map_keeps_the_trained_head_and_no_longer_needs_the_file(trained, day, dusk, tmp_path):
     file, log = trained
     assert "stage 1, epoch 3" in log and "stage 2, epoch 1" in log
-    assert "kept: " in log
+    assert "kept: " in log and losses(log)[2] < losses(log)[0]
     copy = shutil.copy(file, tmp_path)
     assert "trained" in vpr(
         "map", "build", day, "--out", tmp_path / "map", "--set", f"sce.checkpoint={copy}"
@@ -148,7 +149,7 @@ def every_epoch_is_better(monkeypatch):
 
 @pytest.mark.usefixtures("every_epoch_is_better")
 def test_modules_learn_without_the_held_out_stretch(two_passes, day, dusk, tmp_path, monkeypatch):
-    settings, compute = TrainSettings(epochs=1, steps=3), Compute(threads=1)
+    settings, compute = TrainSettings(epochs=1, steps=3, margin=MARGIN), Compute(threads=1)
     tokens = Inputs(Sce(SceSettings(), compute), two_passes, settings, compute)
     trainer, load, learned_from = Trainer(tokens, settings, compute, print), tokens.one, set()
     monkeypatch.setattr(tokens, "one", lambda key: learned_from.add(key[0]) or load(key))
@@ -167,7 +168,7 @@ def test_modules_learn_without_the_held_out_stretch(two_passes, day, dusk, tmp_p
 @pytest.mark.slow
 @pytest.mark.usefixtures("every_epoch_is_better")
 def test_trained_blocks_of_the_backbone_reach_a_map(two_passes, day, dusk, tmp_path):
-    settings = TrainSettings(blocks=1, epochs=1, rerank_epochs=0, steps=2)
+    settings = TrainSettings(blocks=1, epochs=1, rerank_epochs=0, steps=2, margin=MARGIN)
     sce, compute = Sce(SceSettings(), Compute()), Compute()
     trainer = Trainer(Inputs(sce, two_passes, settings, compute), settings, compute, print)
     model, _ = trainer.train_modules(trainer.starting_head(), State(Position("")), lambda _: None)
