@@ -38,10 +38,10 @@ def route_examples(
     report: Callable[[str], None],
 ) -> Group:
     """Of the map at `path` with `sources` added. That map itself is never changed."""
-    if path and not sources and has_sce(path) and not Map(path).pending:
-        map = Map(path)
-    else:
-        map = _temporary_map(path, sources, scratch, compute)
+    stored = Map(path) if path and not sources and has_sce(path) else None
+    map = (
+        stored if stored and not stored.pending else _temporary_map(path, sources, scratch, compute)
+    )
     route = Route.of(map)
     alignment = align(map, route, compute, report)
 

@@ -50,9 +50,9 @@ class MatcherAlignment:
         is_found = np.isfinite(found)
         if is_found.sum() < MIN_POSED_PAIRS:
             return False
-        steps = np.abs(self.route.position[covered] - found[is_found, None])
-        z = []
-        for waypoint, partner in zip(own[is_found], steps.argmin(1), strict=True):
+        positions, z = self.route.position[covered], []
+        for waypoint, position in zip(own[is_found], found[is_found], strict=True):
+            partner = np.abs(positions - position).argmin()
             scores = self._scores(self.route.middle_place[waypoint]).values()
             among_covered = (self.route.by_waypoint(each)[covered] for each in scores)
             z.append(max(robust_zscore(each)[partner] for each in among_covered))
