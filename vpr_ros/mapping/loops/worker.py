@@ -4,6 +4,7 @@ import logging
 import queue
 import threading
 from collections.abc import Callable
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from vpr_ros.common.errors import VprError, one_line
@@ -23,6 +24,9 @@ class LoopWorker:
         self, create: "Callable[[], LoopFinder]", when_idle: Callable[[], None] = lambda: None
     ) -> None:
         """Both are called on the thread. `create` may take seconds, as it loads the networks."""
+        # The thread must not be the first to import torch. SciPy, which the caller uses meanwhile,
+        # looks for tensors as soon as that import has begun, and fails until it has ended.
+        import_module("torch")
         self.create, self.when_idle = create, when_idle
         self.waiting: queue.Queue[tuple[Place, Frame] | None] = queue.Queue()
         self.found: queue.SimpleQueue[Loop] = queue.SimpleQueue()
