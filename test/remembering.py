@@ -18,14 +18,15 @@ def remember_backbone(monkeypatch):
     def onnx_runner(file, compute):
         # On shared cores, a second thread would mostly spin.
         session = load(file, compute.model_copy(update={"threads": 1}))
+        if file.name.startswith("head"):
+            return session
 
-        def run(images):
-            key = file, hashlib.sha1(images.numpy().tobytes()).digest()
-            output = outputs.pop(key, None)
-            outputs[key] = output = session(images) if output is None else output
+        def run(image):
+            key = file, hashlib.sha1(image.tobytes()).digest()
+            outputs[key] = output = outputs.pop(key, None) or session(image)
             if len(outputs) > REMEMBERED_OUTPUTS:
                 outputs.popitem(last=False)
-            return output.clone()
+            return [each.copy() for each in output]
 
         return run
 

@@ -104,9 +104,9 @@ def plain_vlad(queries, places):
 def reranked(scores, queries, places, ignored, min_gain):
     result = np.full(scores.shape, -np.inf)
     with patch.object(consensus, "MIN_WARP_GAIN", min_gain):
-        for row, query in enumerate(consensus.quantize(queries)):
+        for row, query in enumerate(consensus.quantize(queries.numpy())):
             kept = ~ignored[row]
-            agreement = ncgm(query, consensus.quantize(places[kept]))
+            agreement = ncgm(query, consensus.quantize(places[kept].numpy()))
             result[row, kept] = combine(zscore(scores[row, kept]), agreement)
     return result
 
@@ -114,7 +114,7 @@ def reranked(scores, queries, places, ignored, min_gain):
 def variants(sce, queries, places, ignored):
     yield "Plain VLAD, 32 clusters", plain_vlad(queries, places)
     for name, clusters in ("`sce`, 64 clusters", 64), ("`sce`, 32 clusters", 32):
-        model = sce.new_head(clusters)
+        model = sce.heads.new(clusters)
         model.fit(list(places))
         (first, query_patches), (second, patches) = model(queries), model(places)
         yield name, (scores := centred_cosines(first, second).numpy())
@@ -123,14 +123,19 @@ def variants(sce, queries, places, ignored):
 
 
 def main(data):
-    sce, rng = Sce(SceSettings(), Compute(device="cpu").side_by_side()), np.random.default_rng(0)
+    sce, rng = (
+        Sce(SceSettings(all_layers=True), Compute(device="cpu").side_by_side()),
+        np.random.default_rng(0),
+    )
     sets = [posed_set(data / "posed" / name, depth) for name, depth in DEPTHS.items()]
     hits = defaultdict(lambda: defaultdict(list))
     for frames, right, ignored in (*sets, street_set(data / "geotagged")):
         tokens, asked = {}, right.any(1)
         for how in dict.fromkeys(how for pair in CASES.values() for how in pair):
             pictures = [changed(frame.load(), how, rng) for frame in frames]
-            tokens[how] = torch.stack(list(ordered_map(sce.extract, pictures, cores()))).float()
+            tokens[how] = torch.tensor(
+                np.stack([*ordered_map(sce.extract, pictures, cores())])
+            ).float()
         for case, (query, place) in CASES.items():
             for name, scores in variants(sce, tokens[query][asked], tokens[place], ignored[asked]):
                 best = np.where(ignored[asked], -np.inf, scores).argmax(1)

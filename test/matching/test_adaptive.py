@@ -162,9 +162,10 @@ def test_a_waypoint_that_scores_well_against_everything_ceases_to_count():
     for position in range(20, 120):
         scores = rng.standard_normal(PLACES).astype(np.float32)
         scores[[position, 250]] += 6
-        fused = evidence.fuse({"t": scores})
+        evidence.observe({"t": scores})
+        evidence.fuse(expected=np.array([position]))
         evidence.learn(position, probability=1.0)
-    assert fused[250] < fused[119] / 2
+    assert evidence.fused[250] < evidence.fused[119] / 2
 
 
 def test_it_takes_two_frames_to_put_a_tracked_robot_elsewhere():
@@ -207,9 +208,10 @@ def test_a_technique_that_misses_the_track_loses_its_weight():
     for position in range(20, 60):
         good, blind = rng.standard_normal((2, PLACES)).astype(np.float32)
         good[position] += 4
-        fused = evidence.fuse({"good": good, "blind": blind})
+        evidence.observe({"good": good, "blind": blind})
+        evidence.fuse(expected=np.array([position]))
         evidence.learn(position, probability=1.0)
-    assert np.corrcoef(fused, good)[0, 1] > 0.95
+    assert np.corrcoef(evidence.fused, good)[0, 1] > 0.95
 
 
 def reranked(frames, usual=0.01):

@@ -7,11 +7,12 @@ from scipy.io import savemat
 from torch.nn import functional as F
 
 from vpr_ros.common.errors import VprError
-from vpr_ros.networks import consensus, hardware, netvlad
+from vpr_ros.networks import codes, consensus, netvlad
 from vpr_ros.networks.backbones import BACKBONES
 from vpr_ros.networks.head import Head
-from vpr_ros.networks.runtime import standardize
-from vpr_ros.networks.weights import locate, read_tensors
+from vpr_ros.networks.pixels import standardize
+from vpr_ros.networks.tensors import read_tensors
+from vpr_ros.networks.weights import locate
 from vpr_ros.settings import Compute
 from vpr_ros.sources.folder import read_image
 from vpr_ros.techniques import registry
@@ -35,10 +36,12 @@ def test_dinov2_equals_that_of_transformers():
 def test_the_fast_precision_agrees_with_float32(data):
     image = read_image(data / "gardens_point" / "night_right" / "Image000.jpg")
     fast, exact = (
-        registry.create("sce", {}, Compute(precision=precision)).extract(image).float()
+        registry.create("sce", {}, Compute(precision=precision)).extract(image)
         for precision in ("auto", "float32")
     )
-    assert F.cosine_similarity(fast, exact).mean() > 0.97
+    assert (
+        F.cosine_similarity(torch.tensor(fast).float(), torch.tensor(exact).float()).mean() > 0.97
+    )
 
 
 def test_cct_loads_the_published_layout(tmp_path):
@@ -87,15 +90,17 @@ def test_an_untrained_head_is_plain_vlad_on_whitened_tokens():
     torch.testing.assert_close(head(tokens[:1]), (vector, local), atol=1e-4, rtol=0)
 
 
-@given(st.integers(0, 1000), st.booleans())
-def test_products_are_exact_with_and_without_int8_instructions(seed, plain):
-    rows, columns = torch.from_numpy(
-        np.random.default_rng(seed).integers(-127, 128, (2, 33, 128), np.int8)
-    )
-    with pytest.MonkeyPatch.context() as patch:
-        if plain:
-            patch.setattr(hardware, "cpu_flags", frozenset)
-        assert torch.equal(hardware.products(rows, columns), rows.int() @ columns.int().T)
+@given(st.integers(0, 1000), st.sampled_from([1, 127]))
+def test_products_are_exact_even_of_the_largest_codes(seed, step):
+    steps = np.random.default_rng(seed).integers(-127 // step, 127 // step + 1, (2, 33, 128))
+    rows, columns = (step * steps).astype(np.int8)
+    expected = rows.astype(int) @ columns.astype(int).T
+    assert np.array_equal(codes.products(rows, columns), expected)
+    assert np.array_equal(codes.dots(rows, columns[0]), expected[:, 0])
+
+
+def quantized(features):
+    return consensus.quantize(features.numpy())
 
 
 def test_patches_that_match_every_candidate_are_not_distinctive():
@@ -103,8 +108,8 @@ def test_patches_that_match_every_candidate_are_not_distinctive():
     query = F.normalize(torch.randn(192, 128))
     others = F.normalize(torch.randn(50, 192, 128), dim=-1)
     others[1:, 96:], others[0, :96] = query[96:], query[:96]
-    matches = consensus.correspond(consensus.quantize(query), consensus.quantize(others))
-    score, distinctive = consensus.scores(matches).numpy()
+    matches = consensus.correspond(quantized(query), quantized(others))
+    score, distinctive = consensus.scores(matches)
     assert score[0] == pytest.approx(score[1], rel=0.1)
     assert distinctive[0] > 10 * distinctive[1:].max()
 
@@ -113,10 +118,10 @@ def test_patches_that_match_every_candidate_are_not_distinctive():
 def test_consensus_equals_a_plain_loop(shift):
     query = F.normalize(torch.randn(192, 128))
     others = F.normalize(query.roll(shift, 0) + 0.35 * torch.randn(12, 192, 128), dim=-1)
-    query, others = consensus.quantize(query), consensus.quantize(others)
+    query, others = quantized(query), quantized(others)
     scores, _ = consensus.scores(consensus.correspond(query, others))
     for candidate, score in zip(others[::11], scores[::11], strict=True):
-        table = (query.float() @ candidate.float().T).numpy() / 254**2
+        table = query.astype(float) @ candidate.T / 254**2
         partner, total = table.argmax(1), 0
         cells = np.column_stack(np.divmod(np.arange(192), 16))
         moves = cells[partner] - cells
@@ -137,11 +142,13 @@ def test_consensus_survives_scale_and_rotation(scale, degrees):
     cosine, sine = scale * np.cos(np.radians(degrees)), scale * np.sin(np.radians(degrees))
     warped = cells @ torch.tensor([[cosine, -sine], [sine, cosine]]).float()
     query, candidate = (F.normalize((x @ waves + phases).sin()) for x in (warped, cells))
-    matches = consensus.correspond(consensus.quantize(query), consensus.quantize(candidate)[None])
+    matches = consensus.correspond(quantized(query), quantized(candidate)[None])
     # A patch at the edge of the overlap has neighbours that cannot match.
-    inside = (warped.abs() + 2 * scale <= torch.tensor([5.5, 7.5])).all(1) & matches.mutual[0]
+    inside = (warped.abs() + 2 * scale <= torch.tensor([5.5, 7.5])).all(1)
     inside &= (cells.abs() <= torch.tensor([3.5, 5.5])).all(1)
-    assert consensus.support(matches)[0, inside].mean() > 0.75  # by shifts alone, about a third
+    assert (
+        consensus.support(matches)[0, inside.numpy() & matches.mutual[0]].mean() > 0.75
+    )  # by shifts alone, about a third
 
 
 @pytest.fixture(scope="module")

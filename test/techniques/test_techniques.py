@@ -12,8 +12,6 @@ from safetensors.numpy import save_file
 
 from support import PLACES, ROOT, VPR, linked, localize, refusal, vpr
 from vpr_ros.benchmarks.baselines import cohog_by_pairs
-from vpr_ros.benchmarks.generated import with_distractors
-from vpr_ros.common import arrays
 from vpr_ros.localizer import Localizer
 from vpr_ros.mapping.build import build_map
 from vpr_ros.maps.database import Database
@@ -24,6 +22,7 @@ from vpr_ros.settings import Compute, read_sections
 from vpr_ros.sources.folder import image_files
 from vpr_ros.sources.opening import open_source
 from vpr_ros.techniques import registry
+from vpr_ros.techniques.model import Placeholder
 
 
 def recall(scores, tolerance=2):
@@ -83,28 +82,14 @@ def test_calc_takes_a_weights_file(day, tmp_path):
 
 def test_cohog_equals_float64_and_survives_a_blank_image(day_images):
     cohog = registry.create("cohog", {}, Compute())
-    vectors = torch.stack(
+    vectors = np.stack(
         [cohog.describe(cohog.extract(i)).vector for i in [*day_images[:4], 0 * day_images[0]]]
     )
-    index = RegionIndex({"codes": RegionIndex.encode(vectors)["codes"].numpy()}, cohog.device)
-    regions = vectors.abs().double().numpy()
-    expected = cohog_by_pairs(regions[0], vectors[0].sum(1).numpy() > 0, regions)
-    assert index.scores(vectors[0]).cpu().numpy() == pytest.approx(expected, abs=0.003)
+    index = RegionIndex(RegionIndex.encode(vectors), cohog.device_name)
+    regions = np.abs(vectors)
+    expected = cohog_by_pairs(regions[0], vectors[0].sum(1) > 0, regions)
+    assert index.scores(vectors[0]) == pytest.approx(expected, abs=0.003)
     assert not index.scores(vectors[4]).any()
-
-
-def test_a_large_map_gives_the_exact_best_places(street_map, dusk, tmp_path, monkeypatch):
-    monkeypatch.setattr(arrays, "RESIDENT_BYTES", 0)  # read rows as for the largest maps
-    localizer = Localizer(
-        with_distractors(Map(street_map), 3000, tmp_path / "large"), compute=Compute(device="cpu")
-    )
-    for frame in list(open_source(dusk).frames)[::8]:
-        for name, retriever in localizer.retrievers.items():
-            scores, vector, _ = retriever.observe(frame.load())
-            stored = localizer.map.arrays(name)
-            exact = stored["codes"] @ arrays.unit(vector.numpy()) * stored["scales"]
-            assert "sketch" in stored and scores.argmax() == exact.argmax()
-            assert scores.max() == pytest.approx(exact.max(), abs=0.005)
 
 
 NETWORK = "nn.Sequential(nn.AdaptiveAvgPool2d(8), nn.Flatten(), nn.LayerNorm(192)).eval()"
@@ -158,7 +143,8 @@ def test_a_ready_model_gets_the_call_and_the_input_that_its_section_names(
         "    return nn.DataParallel(nn.Identity())\n"
     )
     model = registry.create(name, section | {"hub": str(tmp_path)}, Compute())
-    assert isinstance(model.run, torch.nn.Identity) and "faiss" not in sys.modules
+    assert isinstance(model.run, torch.nn.Identity)
+    assert not any(isinstance(module, Placeholder) for module in sys.modules.values())
     assert re.fullmatch(r"[\w-]+/[\w-]+", section["hub"])
     assert model.extract(day_images[0]).shape == (1, 3, *model.size[::-1])
 

@@ -13,7 +13,6 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from vpr_ros.benchmarks import baselines
 from vpr_ros.common.arrays import Array, top, zscore
@@ -23,10 +22,10 @@ from vpr_ros.matching.base import combine
 from vpr_ros.networks import consensus
 from vpr_ros.settings import Compute
 from vpr_ros.sources.frames import Source
-from vpr_ros.techniques.sce import Sce, SceSettings
+from vpr_ros.techniques.sce import SceSettings
 from vpr_ros.training.checkpoint import Position, State
 from vpr_ros.training.examples import Example, Examples
-from vpr_ros.training.inputs import Inputs
+from vpr_ros.training.inputs import Inputs, sce_to_train
 from vpr_ros.training.model import Model, centred_cosines
 from vpr_ros.training.routes import route_examples
 from vpr_ros.training.settings import TrainSettings
@@ -36,13 +35,13 @@ SEEDS = 3
 TRAINING_ENDS, TEST_BEGINS = 0.5, 0.55  # shares of the route. No view is seen from both parts
 CANDIDATES = 100
 
-Rerank = Callable[[Tensor, Tensor], Array]
+Rerank = Callable[[Array, Array], Array]
 Figures = dict[str, float]
 Table = list[dict[str, str]]
 
 
-def ncgm(query: Tensor, candidates: Tensor) -> Array:
-    return consensus.strength(consensus.correspond(query, candidates)).mean(1).cpu().numpy()
+def ncgm(query: Array, candidates: Array) -> Array:
+    return consensus.strength(consensus.correspond(query, candidates)).mean(1)
 
 
 RERANKERS: dict[str, Rerank | None] = {
@@ -57,8 +56,8 @@ class Described(NamedTuple):
     """The test stretch, as one model sees it."""
 
     scores: Array  # (queries, places)
-    places: Tensor  # their local features
-    queries: Tensor
+    places: Array  # their local features
+    queries: Array
 
 
 class Ablation:
@@ -85,7 +84,7 @@ class Ablation:
             for each in frames
             for index, frame in enumerate(each[begin:])
         ]
-        sce = Sce(model, compute.side_by_side())
+        sce = sce_to_train(model, compute)
         self.settings, self.compute = settings, compute
         self.tokens = Inputs(sce, Examples([training]), settings, compute)
         self.test = Inputs(sce, Examples([test]), settings, compute, pixels=settings.blocks > 0)
@@ -126,9 +125,10 @@ class Ablation:
             embedded = model.embed(self.test.batch([(index, 0)]))
             vectors.append(model.head.describe(embedded))
             encode = model.head.ncgm if use_layers else model.head.ncgm.pooled
-            local.append(consensus.quantize(encode(embedded)))
+            local.append(consensus.quantize(encode(embedded).cpu().numpy()))
         places, queries = torch.cat(vectors).chunk(2)
-        return Described(centred_cosines(queries, places).cpu().numpy(), *torch.cat(local).chunk(2))
+        scores = centred_cosines(queries, places).cpu().numpy()
+        return Described(scores, *np.split(np.concatenate(local), 2))
 
     def _measure(self, described: Described, rerank: Rerank | None) -> Figures:
         ranked, start = [], time.perf_counter()

@@ -5,7 +5,6 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 import torch
-from torch import Tensor
 
 from vpr_ros.common.arrays import Array
 from vpr_ros.common.errors import VprError
@@ -30,24 +29,23 @@ def stock_dinov2(compute: Compute) -> Callable[[], object]:
     @torch.inference_mode()
     def forward() -> None:
         configure_torch(compute)  # all threads, whatever our pipeline left set
-        model(pixel_values=pixels)
+        model(pixel_values=pixels).pooler_output.cpu()  # a GPU has finished by then
 
     return forward
 
 
-def mutual_matches(query: Tensor, candidates: Tensor) -> tuple[Array, Array]:
+def mutual_matches(query: Array, candidates: Array) -> tuple[Array, Array]:
     """Each patch's nearest in each candidate, and whether that is mutual; (K, PATCHES) each."""
-    similarity = query.view(candidates.shape[1:]).float() @ candidates.float().transpose(1, 2)
-    forward, backward = similarity.max(2).indices, similarity.max(1).indices
-    mutual = backward.gather(1, forward) == torch.arange(PATCHES, device=query.device)
-    return forward.cpu().numpy(), mutual.cpu().numpy()
+    similarity = query.astype(np.float32) @ candidates.astype(np.float32).transpose(0, 2, 1)
+    forward, backward = similarity.argmax(2), similarity.argmax(1)
+    return forward, np.take_along_axis(backward, forward, axis=1) == np.arange(PATCHES)
 
 
-def mutual_count(query: Tensor, candidates: Tensor) -> Array:
+def mutual_count(query: Array, candidates: Array) -> Array:
     return mutual_matches(query, candidates)[1].mean(1)
 
 
-def ransac_inliers(query: Tensor, candidates: Tensor) -> Array:
+def ransac_inliers(query: Array, candidates: Array) -> Array:
     """As Patch-NetVLAD verifies: a homography, with a threshold of one and a half patches."""
     shares = []
     for partner, mutual in zip(*mutual_matches(query, candidates), strict=True):

@@ -8,8 +8,9 @@ import cv2
 import numpy as np
 
 from vpr_ros.common import images
-from vpr_ros.common.arrays import Array, top
+from vpr_ros.common.arrays import Array
 from vpr_ros.common.geometry import Pose
+from vpr_ros.common.scores import best_of
 from vpr_ros.localizer.localizer import Scored
 from vpr_ros.maps.map import Map
 from vpr_ros.verification import pnp
@@ -38,7 +39,7 @@ class SiftBaseline:
         start = time.perf_counter()
         for scored in frames:
             if scored.sight.grey is not None:
-                self._locate(scored.sight.grey, top(scored.scores["sce"], POOLED_PLACES))
+                self._locate(scored.sight.grey, best_of(scored.scores["sce"])[:POOLED_PLACES])
         return 1000 * (time.perf_counter() - start) / len(frames)
 
     def _locate(self, grey: Array, candidates: Array) -> None:

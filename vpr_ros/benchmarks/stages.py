@@ -9,25 +9,24 @@ from itertools import cycle
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from vpr_ros.benchmarks import baselines
 from vpr_ros.benchmarks.inputs import Inputs
 from vpr_ros.benchmarks.timing import Row, side_by_side, times
-from vpr_ros.common.arrays import top
+from vpr_ros.common.scores import best_of
 from vpr_ros.localizer import Localizer
 from vpr_ros.localizer.localizer import Scored
 from vpr_ros.localizer.pipeline import Pipeline
 from vpr_ros.mapping.build import build_map
 from vpr_ros.matching.base import MatchSettings
 from vpr_ros.matching.route import Route
-from vpr_ros.networks.hardware import configure_torch
 from vpr_ros.retrieval.regions import RegionIndex
 from vpr_ros.settings import cores
 from vpr_ros.sources.frames import Source
 from vpr_ros.sources.keyframes import Motion
 from vpr_ros.sources.opening import open_source
 from vpr_ros.techniques import registry
+from vpr_ros.techniques.base import described
 
 MAP_SIZES = (100, 300, 1000, 3000, 10_000, 30_000, 100_000)
 CURVES = {  # matcher, techniques
@@ -52,15 +51,12 @@ def ncgm(inputs: Inputs) -> Iterator[Row]:
     localizer = Localizer(inputs.real, compute=inputs.compute)
     reranker, retriever = localizer.reranker, localizer.retrievers["sce"]
     seen = [retriever.observe(frame) for frame in inputs.frames[::20]]
-    cases = cycle([(o.local, top(o.scores, 100)) for o in seen if o.local is not None])
+    cases = cycle([(o.local, best_of(o.scores)) for o in seen if o.local is not None])
     assert reranker
-    configure_torch(inputs.compute)
 
     def ransac() -> None:
         query, places = next(cases)
-        baselines.ransac_inliers(
-            query, torch.from_numpy(reranker.parts[0][places]).to(query.device)
-        )
+        baselines.ransac_inliers(query, reranker.parts[0][places])
 
     ours, theirs = side_by_side(lambda: reranker.score(*next(cases)), ransac, repeats=5, rounds=2)
     yield Row("NCGM, 100 candidates", ours, "ms", "mutual matches and RANSAC", theirs)
@@ -75,12 +71,10 @@ def storage(inputs: Inputs) -> Iterator[Row]:
 
 def cohog(inputs: Inputs) -> Iterator[Row]:
     technique = registry.create("cohog", {}, inputs.compute)
-    query, *others = (technique.describe(technique.extract(f)).vector for f in inputs.frames[:21])
-    references = torch.stack(others).abs().repeat(1000 // len(others), 1, 1)
-    index = RegionIndex(
-        {"codes": RegionIndex.encode(references)["codes"].numpy()}, technique.device
-    )
-    doubles = query.abs().double().numpy(), query.sum(1).numpy() > 0, references.double().numpy()
+    query, *others = (described(technique, technique.extract(f)).vector for f in inputs.frames[:21])
+    references = np.tile(np.abs(others), (1000 // len(others), 1, 1))
+    index = RegionIndex(RegionIndex.encode(references), technique.device_name)
+    doubles = np.abs(query).astype(float), query.sum(1) > 0, references.astype(float)
     by_pairs = partial(baselines.cohog_by_pairs, *doubles)
     ours, theirs = side_by_side(partial(index.scores, query), by_pairs, repeats=1, rounds=3)
     yield Row("CoHOG, 1,000 places", ours, "ms", "a float64 product a pair", theirs)

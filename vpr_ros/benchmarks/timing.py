@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-import torch
 
 from vpr_ros.common.arrays import Array
 
@@ -23,8 +22,6 @@ def times(work: Callable[[], object], repeats: int) -> Array:
     marks = [time.perf_counter()]
     for _ in range(repeats):
         work()
-        if torch.cuda.is_initialized():
-            torch.cuda.synchronize()
         marks.append(time.perf_counter())
     return 1000 * np.diff(marks)
 

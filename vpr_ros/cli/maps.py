@@ -1,5 +1,7 @@
 """`vpr map` and `vpr bag`."""
 
+from collections.abc import Callable
+from functools import partial, wraps
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,18 @@ EDITS = edits.calibrate, edits.mask, edits.label, edits.poses, edits.remove
 READERS = inspecting.info, inspecting.list_, inspecting.export, inspecting.draw
 
 
+def shared(command: Callable[..., None]) -> Callable[..., None]:
+    """Under `torchrun`, the first process runs the command, and the others describe its images."""
+
+    @wraps(command)
+    def run(**values: Any) -> None:
+        from vpr_ros.mapping.sharing import run_shared
+
+        run_shared(partial(command, **values), Compute.pick(values))
+
+    return run
+
+
 @click.group(commands=[*EDITS, *READERS])
 def map() -> None:
     """Build, extend, edit and inspect maps."""
@@ -28,6 +42,7 @@ def map() -> None:
 @click.option("--force", is_flag=True, help="Replace the map that is there.")
 @options.with_recipe
 @options_of(SourceOptions, Spacing, Compute)
+@shared
 def build(source: Path, out: Path, force: bool, **values: Any) -> None:
     """Make a map from a folder of images, a bag or a video."""
     from vpr_ros.mapping.build import build_map
@@ -44,6 +59,7 @@ def build(source: Path, out: Path, force: bool, **values: Any) -> None:
 @click.option("--only-new", is_flag=True, help="Leave out what the map recognises.")
 @options.configurable
 @options_of(SourceOptions, Spacing, Compute)
+@shared
 def extend(path: Path, source: Path, only_new: bool, **values: Any) -> None:
     """Add a recording to a map."""
     from vpr_ros.mapping.build import extend_map, extend_map_by_new
@@ -64,6 +80,7 @@ def extend(path: Path, source: Path, only_new: bool, **values: Any) -> None:
 )
 @options.configurable
 @options_of(Compute)
+@shared
 def update(path: Path, new_places: bool, **values: Any) -> None:
     """Compute a map's descriptors from its keyframes, or carry on doing so."""
     from vpr_ros.mapping.build import extend_map, update_map

@@ -28,7 +28,8 @@ def train(sources: tuple[Path, ...], out: Path, **values: Any) -> None:
     typed = TrainSettings.pick(options.given(values)).model_dump(exclude_unset=True)
     settings, model = training_settings(values, typed)
 
-    from vpr_ros.training import cluster, run
+    from vpr_ros.common import cluster
+    from vpr_ros.training import run
 
     with cluster.joined():
         run.train(sources, out, settings, model, Compute.pick(values), click.echo)
@@ -46,6 +47,6 @@ def training_settings(
         schedule["clusters"] = model["clusters"]
     settings = TrainSettings.parse(schedule | typed, "train.")
 
-    from vpr_ros.techniques.sce import SceSettings  # this loads torch
+    from vpr_ros.techniques.sce import SceSettings
 
     return settings, SceSettings.parse(model, "sce.")

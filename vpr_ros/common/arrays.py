@@ -11,7 +11,12 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 Arrays = dict[str, Array]
 
-RESIDENT_BYTES = 2**28
+RESIDENT_BYTES = 2**26
+
+
+def as_array(values: Any) -> Array:
+    """Also from a tensor of torch, on any device."""
+    return np.asarray(values.detach().cpu() if hasattr(values, "detach") else values)
 
 
 def unit(vectors: Array) -> Array:
@@ -19,11 +24,14 @@ def unit(vectors: Array) -> Array:
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
 
 
-def zscore(scores: Array) -> Array:
-    """Equation 3 of MuSIC. A constant vector favours no place, and becomes zeros."""
-    deviation = scores - scores.mean()
-    spread = np.sqrt(np.square(deviation).mean())
-    return deviation / spread if spread > 1e-6 * abs(scores[0]) else np.zeros_like(deviation)
+def zscore(scores: Array, among: Array | None = None) -> Array:
+    """Equation 3 of MuSIC, by the mean and spread of `among`, or else of the scores themselves.
+
+    A constant vector favours no place, and becomes zeros.
+    """
+    among = scores if among is None else among
+    deviation, spread = scores - among.mean(), among.std()
+    return deviation / spread if spread > 1e-6 * abs(among[0]) else np.zeros_like(deviation)
 
 
 def top(scores: Array, count: int) -> Array:
@@ -44,9 +52,9 @@ def median(values: Array) -> float:
     return float(np.sort(values)[(len(values) - 1) // 2])
 
 
-def robust_zscore(scores: Array) -> Array:
+def robust_zscore(scores: Array, among: Array | None = None) -> Array:
     """Like `zscore`, but by median and MAD, so that the right places do not set the scale."""
-    sample = np.sort(scores[:: 1 + len(scores) // 2048])
+    sample = np.sort(scores if among is None else among)
     median = sample[len(sample) // 2]
     deviations = np.sort(np.abs(sample - median))
     spread = max(1.48 * deviations[len(sample) // 2], 0.02 * deviations[-1], 1e-6)
@@ -72,8 +80,13 @@ def gather(array: Array, rows: Array) -> Array:
     if array.nbytes < RESIDENT_BYTES or not hasattr(array, "descriptor"):
         return np.asarray(array).take(rows, axis=0)
     out = np.empty((len(rows), *array.shape[1:]), array.dtype)
-    for target, offset in zip(out, (rows.astype(int) * array.strides[0]).tolist(), strict=True):
-        os.preadv(array.descriptor, [target], offset)
+    row_bytes = array.strides[0]
+    starts = np.flatnonzero(np.diff(rows, prepend=-2) != 1)  # of runs of consecutive rows
+    offsets, runs = (rows[starts].astype(int) * row_bytes).tolist(), np.split(out, starts)[1:]
+    for offset, run in zip(offsets, runs, strict=True):  # so the disk fetches them all at once
+        os.posix_fadvise(array.descriptor, offset, run.nbytes, os.POSIX_FADV_WILLNEED)
+    for offset, run in zip(offsets, runs, strict=True):
+        os.preadv(array.descriptor, [run], offset)
     return out
 
 

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 from vpr_ros.common.arrays import Array, evenly, top
 from vpr_ros.common.files import atomically
+from vpr_ros.common.scores import everywhere
 from vpr_ros.evaluation.methods import Result
 from vpr_ros.evaluation.traverse import Traverse, thumbnail
 from vpr_ros.evaluation.truth import Truth
@@ -58,7 +59,7 @@ def _matrices(traverse: Traverse, name: str, settings: MatchSettings) -> Figure:
     sic, rows = Sic(places, settings.history, settings.window), []
     shown, columns = set(evenly(count, MAX_SIDE).tolist()), evenly(places, MAX_SIDE)
     for index, query in enumerate(traverse.queries):
-        sic.push(scores := query.scored.scores.get(name, np.zeros(places)))
+        sic.push(scores := everywhere(query.scored.scores.get(name, np.zeros(places))))
         if index in shown:
             theta, candidates = np.full(places, np.nan), top(scores, settings.top_k)
             theta[candidates] = sic.consistency(candidates)

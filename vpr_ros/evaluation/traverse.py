@@ -15,6 +15,7 @@ from vpr_ros.common.consensus import Consensus
 from vpr_ros.common.errors import VprError
 from vpr_ros.common.geometry import Pose
 from vpr_ros.common.progress import progress
+from vpr_ros.common.scores import everywhere
 from vpr_ros.localizer import Localizer
 from vpr_ros.localizer.geometry_stage import BLIND, Sight
 from vpr_ros.localizer.localizer import Scored
@@ -96,7 +97,8 @@ def exclude_recent(traverse: Traverse, recent: int) -> None:
         query.grey_png = b""  # the map's points include those of the frame itself
         if known < 2:
             scored.scores = {}
-        for scores in scored.scores.values():  # the later places get the poorer half of the scores
+        for name, each in scored.scores.items():  # later places get the poorer half of the scores
+            scored.scores[name] = scores = everywhere(each)
             poor = np.sort(scores[:known])[: (known + 1) // 2]
             scores[known:] = np.resize(poor, len(scores) - known)
         if scored.consensus:

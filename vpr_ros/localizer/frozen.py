@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vpr_ros.common.arrays import Arrays
+from vpr_ros.common.scores import Scores, sample_of
 
 # Of a score vector, over its spread. Sensor noise, or a clock in the picture, changes it less.
 MAX_CHANGE = 0.15
@@ -22,10 +22,10 @@ class FrozenPicture:
         self.reset()
 
     def reset(self) -> None:
-        self.first: Arrays = {}  # the scores of the first frame that showed the current picture
+        self.first: Scores = {}  # the scores of the first frame that showed the current picture
         self.travel = 0.0  # since then
 
-    def is_frozen(self, scores: Arrays, travel: float | None) -> bool:
+    def is_frozen(self, scores: Scores, travel: float | None) -> bool:
         if travel is None:
             self.reset()
             return False
@@ -36,16 +36,15 @@ class FrozenPicture:
         return self.travel > self.max_travel
 
 
-def _is_same_picture(scores: Arrays, first: Arrays) -> bool:
+def _is_same_picture(scores: Scores, first: Scores) -> bool:
     """Not by correlation, which is near one for any two pictures on a map of a few places."""
     shared = [name for name in scores if name in first]
     if not shared:
         return False
-    changes = np.array(
-        [np.linalg.norm(scores[name][: len(first[name])] - first[name]) for name in shared]
-    )
-    if len(first[shared[0]]) == 1:
-        best = np.argmax([first[name][0] for name in shared])
-        return bool(changes[best] <= MAX_CHANGE_OF_ONE)
-    spreads = np.array([np.linalg.norm(first[name] - first[name].mean()) for name in shared])
+    places = sample_of(len(first[shared[0]]))
+    now, before = (np.array([each[name][places] for name in shared]) for each in (scores, first))
+    changes = np.linalg.norm(now - before, axis=1)
+    if len(places) == 1:
+        return bool(changes[before.argmax()] <= MAX_CHANGE_OF_ONE)
+    spreads = np.linalg.norm(before - before.mean(axis=1, keepdims=True), axis=1)
     return bool((changes <= MAX_CHANGE * spreads).all())

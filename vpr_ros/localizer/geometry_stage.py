@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from vpr_ros.common import images
-from vpr_ros.common.arrays import Array, Arrays, top, zscore
+from vpr_ros.common.arrays import Array, top, zscore
 from vpr_ros.common.calibration import Calibration
 from vpr_ros.common.camera import Camera
 from vpr_ros.common.consensus import Consensus
 from vpr_ros.common.parallel import single_threaded_blas
+from vpr_ros.common.scores import Scores, usual
 from vpr_ros.maps.map import Map
 from vpr_ros.matching.base import combine
 from vpr_ros.matching.route import Route
@@ -144,9 +145,10 @@ class GeometryStage:
         return [int(place) for place in ranked[order[:SHORTLIST]]]
 
 
-def by_similarity(scores: Arrays, candidates: Array, consensus: Consensus | None) -> Array:
+def by_similarity(scores: Scores, candidates: Array, consensus: Consensus | None) -> Array:
     """The candidates by this frame alone, the most similar first. The track has no say in it."""
-    evidence = np.mean([zscore(each)[candidates] for each in scores.values()], axis=0)
+    z = [zscore(each[candidates], among=usual(each)) for each in scores.values()]
+    evidence = np.mean(z, axis=0)
     if consensus is not None:
         evidence = combine(evidence, consensus.score)
     return candidates[top(evidence, len(candidates))]

@@ -6,11 +6,12 @@ from functools import partial
 from typing import NamedTuple
 
 from vpr_ros.common import images
-from vpr_ros.common.arrays import Array, Arrays
+from vpr_ros.common.arrays import Array
 from vpr_ros.common.camera import Camera
 from vpr_ros.common.consensus import Consensus
 from vpr_ros.common.errors import VprError
 from vpr_ros.common.parallel import ordered_map
+from vpr_ros.common.scores import Scores
 from vpr_ros.localizer.geometry_stage import BLIND, Sight
 from vpr_ros.localizer.match import Match
 from vpr_ros.localizer.pipeline import Pipeline
@@ -18,21 +19,23 @@ from vpr_ros.localizer.stages import CameraView
 from vpr_ros.maps.map import Map
 from vpr_ros.matching.base import MatchSettings
 from vpr_ros.matching.route import Route
+from vpr_ros.retrieval.retriever import Retriever
 from vpr_ros.settings import Compute, Sections, names
 from vpr_ros.sources.frames import Frame
 from vpr_ros.sources.keyframes import Motion, Odometer
+from vpr_ros.verification.reranker import Reranker
 
 
 @dataclass
 class Scored:
     """The `Stages` of a frame that has been scored already."""
 
-    scores: Arrays  # empty for a frame with nothing in it
+    scores: Scores  # empty for a frame with nothing in it
     consensus: Callable[[Array], Consensus] | None = None  # NCGM, for some places
     sight: Sight = BLIND
     last_reranked: tuple[Array, Consensus] | None = None  # the candidates, and the answer
 
-    async def retrieve(self) -> Arrays:
+    async def retrieve(self) -> Scores:
         return self.scores
 
     async def rerank(self, candidates: Array) -> Consensus | None:
@@ -58,10 +61,6 @@ class Localizer:
         sections: Sections | None = None,
     ) -> None:
         """`sections` hold settings of techniques, such as where their weights are."""
-        # These load torch, which the music node's use of this package must not.
-        from vpr_ros.retrieval.retriever import Retriever
-        from vpr_ros.verification.reranker import Reranker
-
         settings, self.compute = settings or MatchSettings(), compute or Compute()
         self.map, self.techniques = map, map.select(names(settings.techniques))
         self.retrievers = {

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from types import coroutine
 from typing import Any, NamedTuple, Protocol
 
-from vpr_ros.common.arrays import Array, Arrays
+from vpr_ros.common.arrays import Array
 from vpr_ros.common.consensus import Consensus
+from vpr_ros.common.scores import PlaceScores, Scores, Shortlist
 from vpr_ros.localizer.deadlines import Deadlines
 
 RERANK = "the rerank service"  # its name among the techniques that are left out
@@ -20,7 +21,7 @@ class Answer(NamedTuple):
 
     keyframe: int
     history: Sequence[int]  # of the revision of the map that it was scored against
-    scores: Array  # one for each place of that revision
+    scores: PlaceScores  # an array has one for each place of that revision
     local_features: Any  # to be passed on to the rerank service
     technique: str = ""
 
@@ -82,13 +83,13 @@ class RemoteStages:
         latest = ((name, self.answers.get(name)) for name in self.techniques)
         return {name: a for name, a in latest if a and a.keyframe == self.keyframe}
 
-    async def retrieve(self) -> Arrays:
+    async def retrieve(self) -> Scores:
         if self.is_blank:
             return {}
         await until(lambda: self._has_all_scores() or self.deadlines.has_passed(self.started_at))
         answers = self.current_answers()
         self.deadlines.leave_out({*self.techniques} - {*answers})
-        return {name: answer.scores[: self.places] for name, answer in answers.items()}
+        return {name: self._for_our_places(answer.scores) for name, answer in answers.items()}
 
     async def rerank(self, candidates: Array) -> Consensus | None:
         answer = self.current_answers().get(self.local or "")
@@ -99,6 +100,9 @@ class RemoteStages:
             return None
         await until(lambda: not self._is_service_busy())
         return request.consensus
+
+    def _for_our_places(self, scores: PlaceScores) -> PlaceScores:
+        return scores if isinstance(scores, Shortlist) else scores[: self.places]
 
     def _has_all_scores(self) -> bool:
         answered = self.current_answers().keys()

@@ -11,9 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vpr_ros.common.arrays import Array, Arrays, robust_zscore
+from vpr_ros.common.arrays import Array, robust_zscore
 from vpr_ros.common.camera import Camera
 from vpr_ros.common.consensus import Consensus
+from vpr_ros.common.scores import PlaceScores, Scores, Shortlist, best_of, usual, worth_scoring
 from vpr_ros.localizer.frozen import FrozenPicture
 from vpr_ros.localizer.geometry_stage import Sight
 from vpr_ros.localizer.siblings import Siblings
@@ -28,8 +29,9 @@ PEAK_MARGIN = 1.15  # by which that must exceed the leader's, so that the lead d
 
 class Contribution(NamedTuple):
     view: CameraView
-    scores: Arrays
+    scores: Scores
     seen: Array | None  # for each place of the leader: the one of this camera. None for itself
+    best: Array  # of another camera: the leader's places for those that it scores best
 
 
 class Rig:
@@ -45,7 +47,7 @@ class Rig:
         )
         self.peaks: dict[int, float] = defaultdict(float)
         self.views: Sequence[CameraView] = ()
-        self.scores: dict[int, Arrays] = {}  # of the cameras that show something
+        self.scores: dict[int, Scores] = {}  # of the cameras that show something
 
     async def look(self, views: Sequence[CameraView], travel: float | None) -> None:
         self.views, self.scores = views, {}
@@ -90,7 +92,7 @@ class Rig:
             return np.full(self.route.places, NONE)
         return self.siblings.of(self.cameras[self.leader], self.cameras[camera])
 
-    def fused_scores(self) -> Arrays:
+    def fused_scores(self) -> Scores:
         """For each technique and each place of the leader. With several cameras, as z-scores."""
         contributions = self._contributions()
         if len(contributions) == 1 and contributions[0].seen is None:
@@ -104,7 +106,7 @@ class Rig:
             np.zeros((2, len(candidates)), np.float32),
             np.zeros(len(candidates), np.float32),
         )
-        for view, _, seen in self._contributions():
+        for view, _, seen, _ in self._contributions():
             places = candidates if seen is None else seen[candidates]
             (rows,) = np.nonzero(places != NONE)
             if len(rows) and (consensus := await view.stages.rerank(places[rows])) is not None:
@@ -113,26 +115,45 @@ class Rig:
         return Consensus(*(sums / counts.clip(1))) if counts.any() else None
 
     def _contributions(self) -> list[Contribution]:
-        each = (
-            Contribution(self.views[i], scores, None if i == self.leader else self.seen_by(i))
-            for i, scores in self.scores.items()
-        )
-        return [one for one in each if one.seen is None or (one.seen != NONE).any()]
+        contributions = []
+        for camera, scores in self.scores.items():
+            seen, best = None, np.zeros(0, int)
+            if camera != self.leader:
+                seen, best = self.seen_by(camera), self._leaders_places(camera)
+            if seen is None or (seen != NONE).any():
+                contributions.append(Contribution(self.views[camera], scores, seen, best))
+        return contributions
+
+    def _leaders_places(self, camera: int) -> Array:
+        if not self.siblings:
+            return np.zeros(0, int)
+        own = np.concatenate([best_of(each) for each in self.scores[camera].values()])
+        places = self.siblings.of(self.cameras[camera], self.cameras[self.leader])[own]
+        return np.asarray(places[places != NONE])
 
     def _update_peak(self, camera: int) -> int:
         """Returns the camera's best place."""
-        z = np.mean([robust_zscore(each) for each in self.scores[camera].values()], axis=0)
-        best = self.route.order[z[self.route.order].argmax()]
-        self.peaks[camera] += (1 - PEAK_FORGETTING) * (z[best] - self.peaks[camera])
+        scores = self.scores[camera].values()
+        places = worth_scoring(scores)
+        places = places[self.route.waypoint_of(places) != NONE]
+        z = np.mean([robust_zscore(each[places], among=usual(each)) for each in scores], axis=0)
+        best = places[z.argmax()]
+        self.peaks[camera] += (1 - PEAK_FORGETTING) * (z.max() - self.peaks[camera])
         return int(best)
 
 
-def _fused(technique: str, contributions: list[Contribution]) -> Array:
+def _fused(technique: str, contributions: list[Contribution]) -> PlaceScores:
     """A sum of z-scores, scaled so that it is one again."""
-    terms = []
-    for _, scores, seen in contributions:
-        if technique in scores:
-            z = robust_zscore(scores[technique])
-            terms.append(z if seen is None else np.where(seen == NONE, np.nan, z[seen]))
-    counts = np.isfinite(np.array(terms)).sum(axis=0).clip(1)
-    return np.asarray(np.nansum(terms, axis=0) / np.sqrt(counts), np.float32)
+    contributions = [each for each in contributions if technique in each.scores]
+
+    def score(places: Array) -> Array:
+        total, counts = np.zeros((2, len(places)), np.float32)
+        for contribution in contributions:
+            scores, seen = contribution.scores[technique], contribution.seen
+            own = places if seen is None else seen[places]
+            total[own != NONE] += robust_zscore(scores[own[own != NONE]], among=usual(scores))
+            counts += own != NONE
+        return np.asarray(total / np.sqrt(counts.clip(1)))
+
+    best = [best_of(c.scores[technique]) if c.seen is None else c.best for c in contributions]
+    return Shortlist(len(contributions[0].scores[technique]), np.unique(np.hstack(best)), score)

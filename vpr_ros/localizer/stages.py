@@ -2,15 +2,16 @@
 
 from typing import NamedTuple, Protocol
 
-from vpr_ros.common.arrays import Array, Arrays
+from vpr_ros.common.arrays import Array
 from vpr_ros.common.consensus import Consensus
+from vpr_ros.common.scores import Scores
 from vpr_ros.localizer.geometry_stage import Sight
 
 
 class Stages(Protocol):
     """The stages that look at one frame. They may answer at once, late or never."""
 
-    async def retrieve(self) -> Arrays:
+    async def retrieve(self) -> Scores:
         """For each technique that describes the frame in time, a score for every place."""
 
     async def rerank(self, candidates: Array) -> Consensus | None:

@@ -1,16 +1,18 @@
 """Build, extend and update maps. Until the last step of each, readers see the old map."""
 
 import logging
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from vpr_ros.common.arrays import Array
 from vpr_ros.common.errors import VprError
 from vpr_ros.common.progress import progress
+from vpr_ros.mapping import checkpoint
 from vpr_ros.mapping.importing import import_source
+from vpr_ros.mapping.indexer import Indexer
 from vpr_ros.mapping.recording import create_map, require_free
 from vpr_ros.maps import arrays, locks, mask
 from vpr_ros.maps.database import FILE, Database
@@ -20,9 +22,6 @@ from vpr_ros.maps.writing import opened_for_writing
 from vpr_ros.settings import Compute, Sections
 from vpr_ros.sources.frames import Source
 from vpr_ros.techniques import registry
-
-if TYPE_CHECKING:
-    from vpr_ros.mapping.indexer import Indexer
 
 log = logging.getLogger(__name__)
 
@@ -38,9 +37,9 @@ def build_map(
     if not (replacing := force and (out / FILE).is_file()):
         require_free(out)
     with _staging(out) as folder:
-        indexer = _indexer(recipe, compute)
+        indexer = Indexer(recipe, compute or Compute())
         database = create_map(folder, recipe)
-        import_source(database, source, indexer.per_worker.workers)
+        import_source(database, source, indexer.workers)
         with locks.indexing(folder):
             indexer.fit_all(database)
         if replacing:
@@ -60,7 +59,7 @@ def extend_map(
     """Add `source`, if there is one, and describe the places that have no descriptors yet."""
     with _indexing(path, sections, compute) as (database, indexer):
         if source:
-            import_source(database, source, indexer.per_worker.workers)
+            import_source(database, source, indexer.workers)
         indexer.add_new_places(database)
     return Map(path)
 
@@ -119,7 +118,7 @@ def mask_map(
 @contextmanager
 def _indexing(
     path: str | Path, sections: Sections | None, compute: Compute | None
-) -> Iterator[tuple[Database, "Indexer"]]:
+) -> Iterator[tuple[Database, Indexer]]:
     """`sections` override the settings that the map has for its techniques."""
     folder = Path(path).expanduser()
     with opened_for_writing(folder) as database, locks.indexing(folder):
@@ -130,25 +129,25 @@ def _indexing(
             name: registry.without_code(settings) | (sections or {}).get(name, {})
             for name, settings in stored.items()
         }
-        yield database, _indexer(recipe, compute)
-
-
-def _indexer(recipe: Sections, compute: Compute | None) -> "Indexer":
-    from vpr_ros.mapping.indexer import Indexer  # torch takes seconds, so the locks come first
-
-    return Indexer(recipe, compute or Compute())
+        yield database, Indexer(recipe, compute or Compute())
 
 
 @contextmanager
 def _staging(out: Path) -> Iterator[Path]:
+    """The folder to build in. Descriptors that an interrupted build has saved stay there."""
     (outer := out.with_name(f".{out.name}.partial")).mkdir(parents=True, exist_ok=True)
     with locks.writing(outer):
         try:
-            shutil.rmtree(folder := outer / "map", ignore_errors=True)  # what a kill left
-            folder.mkdir()
+            (folder := outer / "map").mkdir(exist_ok=True)
+            for left in {*folder.iterdir()} - {folder / locks.BUILDING}:
+                remove = shutil.rmtree if left.is_dir() else os.remove
+                remove(left)
             yield folder
         finally:
-            shutil.rmtree(outer)
+            if (folder / locks.BUILDING / checkpoint.FILE).exists():
+                log.warning("the same command carries on from here; else delete %s", outer)
+            else:
+                shutil.rmtree(outer)
 
 
 def _replace(old: Path, new: Path) -> None:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from vpr_ros.maps.arrays import Records
 
+FILE = "progress.json"
+
 
 class Progress(NamedTuple):
     described: int  # places that are in the arrays
@@ -16,7 +18,7 @@ class Progress(NamedTuple):
 class Checkpoint:
     def __init__(self, folder: Path, job: str) -> None:
         """Progress on another `job` is of no use."""
-        self.file, self.job = folder / "progress.json", job
+        self.file, self.job = folder / FILE, job
 
     def load(self) -> Progress | None:
         try:

@@ -9,12 +9,15 @@ from pathlib import Path
 from vpr_ros.common.errors import VprError
 from vpr_ros.mapping import publishing
 from vpr_ros.mapping.checkpoint import Checkpoint
+from vpr_ros.mapping.survey import survey
 from vpr_ros.maps import locks, points
 from vpr_ros.maps.arrays import ArrayWriter
 from vpr_ros.maps.database import Database, Place
 from vpr_ros.maps.map import Map, index_folder
 from vpr_ros.maps.writing import opened_for_writing
 from vpr_ros.matching import route
+from vpr_ros.networks.hardware import device_of
+from vpr_ros.retrieval.indexes import stored_indexes
 from vpr_ros.settings import Compute, cores
 
 # Changed pages that SQLite holds in memory, or 64 MB. Once it writes any, readers have to wait.
@@ -37,12 +40,7 @@ class Edit:
         add_points(self.database, self.writer, range(len(self.before)), cores())
 
     def renew_route(self) -> None:
-        # These load torch, which takes seconds.
-        from vpr_ros.mapping.survey import survey
-        from vpr_ros.networks.hardware import configure_torch
-        from vpr_ros.retrieval.indexes import stored_indexes
-
-        device = configure_torch(Compute())
+        device = device_of(Compute())
         indexes = list(stored_indexes(self.before, self.writer.load, device).values())
         old, places = route.Route.of(self.before), self.before.places()
         in_order = {places[place].recording for place in old.middle_place[old.leads_on]}

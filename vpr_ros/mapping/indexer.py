@@ -5,16 +5,15 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import torch
 
 from vpr_ros.common.arrays import Array, evenly
 from vpr_ros.common.errors import VprError
-from vpr_ros.common.masking import Mask, prepared
 from vpr_ros.common.parallel import ordered_map
 from vpr_ros.common.progress import progress
-from vpr_ros.mapping import publishing
+from vpr_ros.mapping import publishing, sharing
 from vpr_ros.mapping.checkpoint import Checkpoint, Progress
 from vpr_ros.mapping.density import is_sparse
+from vpr_ros.mapping.describer import Describer, Features, Rows
 from vpr_ros.mapping.fixed_pixels import learn_mask
 from vpr_ros.mapping.georeferencing import pose_by_fixes
 from vpr_ros.mapping.points import add_points
@@ -24,18 +23,15 @@ from vpr_ros.maps.database import Database
 from vpr_ros.maps.manifest import Built, Manifest, read_manifest
 from vpr_ros.maps.map import index_folder
 from vpr_ros.matching import route
-from vpr_ros.networks.hardware import configure_torch
-from vpr_ros.retrieval.indexes import index_type, row_of
+from vpr_ros.networks.hardware import device_of, limit_torch
+from vpr_ros.retrieval.indexes import index_type
 from vpr_ros.settings import Compute, Sections
 from vpr_ros.techniques import registry
-from vpr_ros.techniques.base import largest_size
 
 CHECKPOINT_PLACES = 256  # a kill loses at most some seconds of work
 # A map with more than so many times the places of its last fit has outgrown that fit. Fitting at a
 # fixed ratio keeps the cost for each added place constant on average.
 MAX_GROWTH = 1.5
-
-Features = dict[str, Any]  # what each technique's `extract` makes of one image
 
 
 class Indexer:
@@ -43,12 +39,8 @@ class Indexer:
 
     def __init__(self, recipe: Sections, compute: Compute) -> None:
         self.recipe, self.compute = recipe, compute
-        self.per_worker = compute.side_by_side()  # each worker describes an image of its own
-        self.techniques = {
-            name: registry.create(name, recipe[name], self.per_worker) for name in recipe
-        }
-        self.mask: Mask | None = None  # of the fit that is being written
-        self.size = largest_size(self.techniques.values())
+        self.describer = Describer(recipe, compute)
+        self.techniques, self.workers = self.describer.techniques, self.describer.compute.workers
 
     def fit_all(self, database: Database) -> None:
         """Fit the techniques to the whole map, and describe every place."""
@@ -59,7 +51,7 @@ class Indexer:
         writer = arrays.ArrayWriter(database.folder / locks.BUILDING, done.records)
         extracted = {}
         if done.described:
-            self.mask = mask.from_arrays(writer.load(mask.GROUP))
+            self.describer.mask = mask.from_arrays(writer.load(mask.GROUP))
         else:
             self._choose_mask(database, writer)
             extracted = self._fit(database, writer)
@@ -71,7 +63,7 @@ class Indexer:
             name: Built(settings=self._settings(name), weights=t.weights, origin=done.origins[name])
             for name, t in self.techniques.items()
         }
-        publishing.publish_fitted(database, writer, self.size, built)
+        publishing.publish_fitted(database, writer, self.describer.size, built)
 
     def add_new_places(self, database: Database) -> None:
         """Describe the places that have no descriptors, with the map's fit if that still serves."""
@@ -85,7 +77,7 @@ class Indexer:
             published = Progress(manifest["places"], copy.deepcopy(manifest["arrays"]), origins={})
             done = checkpoint.load() or published
             writer = arrays.ArrayWriter(index_folder(database.folder, manifest), done.records)
-            self.mask = mask.from_arrays(writer.load(mask.GROUP))
+            self.describer.mask = mask.from_arrays(writer.load(mask.GROUP))
             self._describe(database, writer, done, checkpoint, extracted={})
             self._derive(database, writer, first_new=manifest["places"])
             publishing.publish_appended(database, writer, len(database))
@@ -95,7 +87,9 @@ class Indexer:
             return False
         for name, technique in self.techniques.items():
             built = manifest["techniques"][name]
-            now, then = self._settings(name), built["settings"]
+            # A setting that is newer than the map counts as its default.
+            defaults = {key: field.default for key, field in technique.Config.model_fields.items()}
+            now, then = self._settings(name), registry.without_code(defaults) | built["settings"]
             changed = {key for key in {*now, *then} if now.get(key) != then.get(key)}
             # The file of weights may move. Its fingerprint says whether it is the same.
             if changed - {"weights"} or technique.weights != built["weights"]:
@@ -112,8 +106,9 @@ class Indexer:
 
     def _checkpoint(self, database: Database, kind: str) -> Checkpoint:
         manifest = read_manifest(database)
-        weights = [technique.weights for technique in self.techniques.values()]
-        job = kind, manifest and manifest["history"], len(database), self.recipe, weights
+        # A map that is being built has no history. It is known by its images.
+        identity = manifest["history"] if manifest else database.checksum_of_images()
+        job = kind, identity, len(database), self.recipe, self.describer.weights
         job_with_mask = job, database.get(mask.GIVEN)
         return Checkpoint(database.folder / locks.BUILDING, str(job_with_mask))
 
@@ -123,14 +118,17 @@ class Indexer:
             masked = learn_mask(database.kept_places(), database.pixels)
         stored = mask.as_arrays(masked)
         writer.append(mask.GROUP, stored)
-        self.mask = mask.from_arrays(stored)
+        self.describer.mask = mask.from_arrays(stored)
 
     def _image(self, database: Database, place: int) -> Array:
-        return prepared(database.pixels(place), self.mask, self.size)
+        return self.describer.prepare(database.image(place))
 
     def _fit(self, database: Database, writer: arrays.ArrayWriter) -> dict[int, Features]:
         """Fit each technique to a sample. Returns the sample's features, to be used again."""
         kept = np.array(database.kept_places())
+        sparse = is_sparse(kept.tolist(), partial(self._image, database))
+        for technique in self.techniques.values():
+            technique.is_sparse = sparse
         samples = {
             name: set(kept[evenly(len(kept), technique.samples)].tolist())
             for name, technique in self.techniques.items()
@@ -141,14 +139,10 @@ class Indexer:
             return {n: t.extract(image) for n, t in self.techniques.items() if place in samples[n]}
 
         places = sorted(set[int]().union(*samples.values()))
-        results = progress(
-            ordered_map(extract, places, self.per_worker.workers), "sampling", len(places)
-        )
+        results = progress(ordered_map(extract, places, self.workers), "sampling", len(places))
         extracted = dict(zip(places, results, strict=True))
-        sparse = is_sparse(kept.tolist(), partial(self._image, database))
-        configure_torch(self.compute)
+        limit_torch(self.compute.thread_count)
         for name, technique in self.techniques.items():
-            technique.is_sparse = sparse
             state = technique.fit([extracted[place][name] for place in sorted(samples[name])])
             writer.append(f"{name}/state", state)
         return extracted
@@ -162,29 +156,26 @@ class Indexer:
         extracted: dict[int, Features],
     ) -> None:
         """Append a row to each technique's arrays, for each place that is not done."""
-        for name, technique in self.techniques.items():
-            technique.load(writer.load(f"{name}/state"))
+        self.describer.load({name: writer.load(f"{name}/state") for name in self.techniques})
 
-        def encode(place: int) -> dict[str, dict[str, torch.Tensor]]:
-            features = extracted.pop(place, {})
-            if missing := [name for name in self.techniques if name not in features]:
-                image = self._image(database, place)
-                features |= {name: self.techniques[name].extract(image) for name in missing}
-            return {n: row_of(t, t.describe(features[n])) for n, t in self.techniques.items()}
+        def describe(place: int) -> Rows:
+            return self.describer.rows(database.image(place), extracted.pop(place, None))
 
-        configure_torch(self.per_worker)
         places = range(done.described, len(database))
-        results = ordered_map(encode, places, self.per_worker.workers)
+        if sharing.has_helpers():
+            results = sharing.describe_together(self.describer, map(database.image, places))
+        else:
+            results = ordered_map(describe, places, self.workers)
         for place, rows in zip(places, progress(results, "describing", len(places)), strict=True):
             for name, row in rows.items():
-                writer.append(name, {key: value.cpu()[None] for key, value in row.items()})
+                writer.append(name, {key: value[None] for key, value in row.items()})
             if (place + 1) % CHECKPOINT_PLACES == 0:
                 writer.sync()
                 checkpoint.save(Progress(place + 1, writer.records, done.origins))
 
     def _derive(self, database: Database, writer: arrays.ArrayWriter, first_new: int) -> None:
         """Extend the indexes, the route and the points to all described places."""
-        device, indexes = configure_torch(self.compute), []
+        device, indexes = device_of(self.compute), []
         for name, technique in self.techniques.items():
             kind = index_type(technique)
             for blocks in kind.derive(writer.load(name)):
@@ -193,6 +184,6 @@ class Indexer:
         with database.transaction():
             pose_by_fixes(database)
         new = range(first_new, len(database))
-        rows = survey(database, indexes, self.mask, writer.load(route.GROUP), new)
+        rows = survey(database, indexes, self.describer.mask, writer.load(route.GROUP), new)
         writer.append(route.GROUP, rows)
-        add_points(database, writer, new, self.per_worker.workers)
+        add_points(database, writer, new, self.workers)

@@ -51,7 +51,7 @@ class Keeper(ABC):
     def _finder(
         self, map: Map | None, settings: LoopSettings, recipe: Sections, with_poses: bool
     ) -> "LoopFinder":
-        from vpr_ros.mapping.loops.finder import LoopFinder  # torch takes seconds
+        from vpr_ros.mapping.loops.finder import LoopFinder
 
         given = read_sections(self.config)
         whole = given if map else {name: own | given.get(name, {}) for name, own in recipe.items()}

@@ -1,6 +1,6 @@
 """Which other places see what a place sees, from far enough away to triangulate it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 from vpr_ros.common.camera import Camera
 from vpr_ros.common.geometry import Pose
 from vpr_ros.maps.database import Database, Place
+from vpr_ros.maps.points import StoredPoints
 
 NEAREST = 256  # places that are looked at. A camera at 30 Hz passes so many in some metres
 MAX_NEIGHBOURS = 8
@@ -27,17 +28,25 @@ class PosedPlace(NamedTuple):
     pose: Pose  # of the optical axes
 
 
-def posed_places(database: Database, stop: int) -> list[PosedPlace]:
-    """Those before `stop` that have a pose and a calibration."""
+def posed_places(database: Database, places: Iterable[Place]) -> list[PosedPlace]:
+    """Those that have a pose and a calibration."""
     cameras = {row: each for row, each in database.known_cameras().items() if each.calibration}
-    if not cameras:
-        return []
     in_base = {row: camera.in_base for row, camera in cameras.items()}
     return [
         PosedPlace(place, cameras[place.camera], Pose.of(place.pose) @ in_base[place.camera])
-        for place in database.places(0, stop)
+        for place in places
         if place.pose and place.camera in cameras
     ]
+
+
+def earlier_near(stored: StoredPoints, new: Sequence[PosedPlace]) -> list[int]:
+    """The `stored` places that can be neighbours of `new` ones, ascending."""
+    if not len(stored.places):
+        return []
+    tree = KDTree(stored.arrays["pose"][:, :3])
+    _, nearest = tree.query([each.pose.position for each in new], NEAREST)
+    last = stored.places[-max(RECORDED_BESIDE) :]
+    return list(map(int, np.union1d(stored.places[nearest[nearest < len(stored.places)]], last)))
 
 
 class Neighbours:

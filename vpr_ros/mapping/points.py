@@ -12,7 +12,7 @@ from vpr_ros.common.camera import View
 from vpr_ros.common.parallel import ordered_map, single_threaded_blas
 from vpr_ros.common.progress import progress
 from vpr_ros.mapping import pose_check
-from vpr_ros.mapping.neighbours import Neighbours, PosedPlace, posed_places
+from vpr_ros.mapping.neighbours import Neighbours, PosedPlace, earlier_near, posed_places
 from vpr_ros.mapping.triangulation import DescribedView, triangulate
 from vpr_ros.maps.arrays import ArrayWriter
 from vpr_ros.maps.database import Database
@@ -27,15 +27,16 @@ B = TypeVar("B")
 
 def add_points(database: Database, writer: ArrayWriter, places: range, workers: int) -> None:
     """For `places`, which come after all that `writer` has. Earlier ones serve as neighbours."""
-    posed = posed_places(database, places.stop)
-    new = [index for index, each in enumerate(posed) if each.place.id in places]
-    if new:
-        with single_threaded_blas():
-            _add_points(database, writer, posed, new, workers)
+    if not (new := posed_places(database, database.places(places.start, places.stop))):
+        return
+    near = earlier_near(StoredPoints(writer.load(GROUP)), new)
+    posed = posed_places(database, map(database.place, near)) + new
+    with single_threaded_blas():
+        _add_points(database, writer, posed, range(len(posed) - len(new), len(posed)), workers)
 
 
 def _add_points(
-    database: Database, writer: ArrayWriter, posed: list[PosedPlace], new: list[int], workers: int
+    database: Database, writer: ArrayWriter, posed: list[PosedPlace], new: range, workers: int
 ) -> None:
     """`new` are indices into `posed`."""
     neighbours = Neighbours(posed)
@@ -57,7 +58,7 @@ def _add_points(
 
 
 def _checks(
-    database: Database, stored: StoredPoints, neighbours: Neighbours, new: list[int], workers: int
+    database: Database, stored: StoredPoints, neighbours: Neighbours, new: range, workers: int
 ) -> list[PoseCheck]:
     """Each place against its neighbours, then each that passes against the one before it."""
     posed, landmarks = neighbours.posed, MapLandmarks(database, stored)

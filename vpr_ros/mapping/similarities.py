@@ -6,12 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from vpr_ros.common.arrays import Array, robust_zscore
+from vpr_ros.common.parallel import ordered_map
 from vpr_ros.common.progress import progress
-from vpr_ros.matching.route import MAX_REVISITS, NONE
+from vpr_ros.common.scores import usual, worth_scoring
+from vpr_ros.matching.route import MAX_REVISITS, NONE, Route
 from vpr_ros.retrieval.index import Index
+from vpr_ros.settings import cores
 
 NEIGHBOURHOOD = 5  # waypoints along the route, within which a similar view is no revisit
 SLOPE_Z = 2.0  # nor is it beyond that, until the z-scores have once dropped below this
+SLOPE_REACH = 64  # waypoints either way, which a large map scores besides those that look best
 
 
 class Similarities(NamedTuple):
@@ -23,33 +27,43 @@ class Similarities(NamedTuple):
     rival_z: Array  # (N, MAX_REVISITS)
 
 
-def compare(
-    indexes: Sequence[Index], middle_place: Array, driven: Array, start: int
-) -> Similarities:
-    """`middle_place` and `driven` are of all waypoints. The new ones begin at `start`."""
-    total, count = len(middle_place), len(middle_place) - start
-    stretch = np.cumsum(np.append(0, ~driven[:-1]))
-    own, following = np.zeros(count), np.zeros(count)
-    rivals, rival_z = np.full((count, MAX_REVISITS), NONE), np.zeros((count, MAX_REVISITS))
-    for row in progress(range(count), "surveying", unit="place"):
-        waypoint = start + row
-        scores = [index.scores(index.vector(middle_place[waypoint])) for index in indexes]
-        z = np.mean([robust_zscore(s.cpu().numpy()[middle_place]) for s in scores], axis=0)
-        own[row], following[row] = z[waypoint], z[(waypoint + 1) % total]
-        z[_slope(z, waypoint, stretch)] = 0
-        peak = waypoint
-        for rank in range(MAX_REVISITS):
-            around = slice(max(peak - NEIGHBOURHOOD, 0), peak + NEIGHBOURHOOD + 1)
-            z[around][stretch[around] == stretch[peak]] = 0
-            peak = int(z.argmax())
-            if z[peak] <= 0:
-                break
-            rivals[row, rank], rival_z[row, rank] = peak, z[peak]
-    return Similarities(own, following, rivals, rival_z)
+def compare(indexes: Sequence[Index], route: Route, start: int) -> Similarities:
+    """The new waypoints of `route` begin at `start`. It leads on wherever the robot drove on."""
+    stretch = np.cumsum(np.append(0, ~route.leads_on[:-1]))
+
+    def row_of(waypoint: int) -> tuple[float, float, Array, Array]:
+        place, following = route.middle_place[waypoint], (waypoint + 1) % len(route)
+        scores = [route.by_waypoint(index.scores(index.vector(place))) for index in indexes]
+        beside = np.arange(waypoint - SLOPE_REACH, waypoint + SLOPE_REACH + 1) % len(route)
+        scored = worth_scoring(scores, beside)
+        z = np.mean([robust_zscore(each[scored], among=usual(each)) for each in scores], axis=0)
+        own, next_row = scored.searchsorted([waypoint, following])
+        return z[own], z[next_row], *_rivals(scored, z, stretch[scored], int(own))
+
+    rows = ordered_map(row_of, range(start, len(route)), cores())
+    columns = zip(*progress(rows, "surveying", len(route) - start, unit="place"), strict=True)
+    return Similarities(*map(np.array, columns))
 
 
-def _slope(z: Array, peak: int, stretch: Array) -> slice:
-    """The waypoints around `peak` that score well without a break, as down a long corridor."""
-    (breaks,) = np.nonzero(np.r_[True, (z < SLOPE_Z) | (stretch != stretch[peak]), True])
+def _rivals(waypoints: Array, z: Array, stretch: Array, own: int) -> tuple[Array, Array]:
+    """The best `waypoints` beyond the neighbourhood of the row `own`, and their z-scores."""
+    rivals, rival_z = np.full(MAX_REVISITS, NONE), np.zeros(MAX_REVISITS)
+    z, peak = z.copy(), own
+    z[_slope(waypoints, z, stretch, own)] = 0
+    for rank in range(MAX_REVISITS):
+        is_near = np.abs(waypoints - waypoints[peak]) <= NEIGHBOURHOOD
+        z[is_near & (stretch == stretch[peak])] = 0
+        peak = int(z.argmax())
+        if z[peak] <= 0:
+            break
+        rivals[rank], rival_z[rank] = waypoints[peak], z[peak]
+    return rivals, rival_z
+
+
+def _slope(waypoints: Array, z: Array, stretch: Array, peak: int) -> slice:
+    """The rows around `peak` that score well without a break, as down a long corridor."""
+    is_past_a_gap = waypoints - waypoints[peak] != np.arange(len(z)) - peak
+    is_break = (z < SLOPE_Z) | (stretch != stretch[peak]) | is_past_a_gap
+    (breaks,) = np.nonzero(np.r_[True, is_break, True])
     after = int(breaks.searchsorted(peak + 1, "right"))
     return slice(breaks[after - 1], breaks[after] - 1)

@@ -4,6 +4,7 @@ N is the number of new waypoints, which come after those that are known.
 """
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from vpr_ros.mapping.revisits import revisits_of
 from vpr_ros.mapping.similarities import compare
 from vpr_ros.mapping.waypoints import waypoints_of
 from vpr_ros.maps.database import Database
-from vpr_ros.matching.route import NONE, Route, middle_places, stored_order
+from vpr_ros.matching.route import NONE, Route, stored_order
 from vpr_ros.retrieval.index import Index
 
 MIN_PAIRS_FOR_ORDER = 8  # with fewer, a recording is taken to be in order, as most are
@@ -42,13 +43,13 @@ def survey(
     old_first_rows = known["first_row"][:-1] if known else np.zeros(0, int)
     first_row = np.concatenate([old_first_rows, len(old_order) + new.first_row, [len(order)]])
 
-    middle_place = middle_places(order, first_row)
-    similarities = compare(indexes, middle_place, np.append(old_leads_on, new.driven), start)
+    unknown = np.zeros(0)  # neither continuity nor revisits are needed to find the revisits
+    driven = np.append(old_leads_on, new.driven)
+    as_driven = Route(places.stop, order, first_row, driven, unknown, unknown, np.nan)
+    similarities = compare(indexes, as_driven, start)
     leads_on, continuity = _links(new.driven, new.recording, similarities.following, in_order)
     spacing = _spacing(new.position, leads_on)
-    all_leads_on = np.append(old_leads_on, leads_on)
-    unknown = np.zeros(0)  # neither is needed to find the revisits
-    route = Route(places.stop, order, first_row, all_leads_on, unknown, unknown, spacing)
+    route = replace(as_driven, leads_on=np.append(old_leads_on, leads_on), spacing=spacing)
     revisits = revisits_of(database, route, similarities)
 
     rows = {

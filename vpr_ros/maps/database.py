@@ -154,6 +154,9 @@ class Database:
         )
         return [place for (place,) in rows]
 
+    def first_kept_place(self) -> int:
+        return int(self.execute(f"SELECT min(id) FROM places WHERE {self._is_kept}")[0][0])
+
     def labels(self) -> list[Label]:
         radius = "0" if self.format == 1 else "coalesce(radius, 0)"
         rows = self.execute(f"SELECT id, label, {radius} FROM places WHERE label != ''")
@@ -219,6 +222,12 @@ class Database:
         if self.place(place).removed:  # a reader of an earlier revision may still ask for it
             return images.encode_png(np.zeros(REMOVED_SHAPE, np.uint8))
         raise self.damaged(f"place {place} has no image")
+
+    def checksum_of_images(self) -> int:
+        crc = 0
+        for place in range(len(self)):
+            crc = zlib.crc32(self.image(place), crc)
+        return crc
 
     def pixels(self, place: int) -> Array:
         return images.decode(self.image(place))

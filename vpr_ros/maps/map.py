@@ -51,6 +51,11 @@ class Map:
         """Whether descriptors of that entry of a `history` can be compared with this map's."""
         return revision_id in self.history[self.manifest["fit"]["revision"] - 1 :]
 
+    @property
+    def fit_id(self) -> int:
+        """The entry of `history` at which the techniques were last fitted."""
+        return self.history[self.manifest["fit"]["revision"] - 1]
+
     def bytes(self) -> int:
         return sum(file.stat().st_size for file in self.path.rglob("*") if file.is_file())
 
@@ -122,7 +127,7 @@ class Map:
 
     @cached_property
     def _first_camera(self) -> Camera:
-        return self.camera(self.database.kept_places()[0])
+        return self.camera(self.database.first_kept_place())
 
     def _open_current_revision(self) -> tuple[Manifest, dict[str, Arrays]]:
         """All arrays are mapped now, so they outlive their deletion by `vpr map update`."""

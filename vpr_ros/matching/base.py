@@ -10,6 +10,7 @@ from pydantic import Field
 
 from vpr_ros.common.arrays import Array, Arrays, zscore
 from vpr_ros.common.consensus import Consensus
+from vpr_ros.common.scores import Scores, everywhere
 from vpr_ros.matching.route import Route
 from vpr_ros.settings import MAX_CANDIDATES, Settings
 
@@ -60,7 +61,7 @@ class Matcher(ABC):
         self.reset()
 
     @abstractmethod
-    def propose(self, scores: Arrays, travel: float | None = None) -> Array:
+    def propose(self, scores: Scores, travel: float | None = None) -> Array:
         """Take a score for each place from some or all techniques; return places (K,) to re-rank.
 
         `travel` is the odometry's metres since the last frame.
@@ -96,16 +97,19 @@ class RankingMatcher(Matcher):
     """A published method, which ranks places and has no notion of being lost.
 
     Its confidence is only a measure of the lead over the best place elsewhere. It sees the places
-    as one sequence, and so `rank` works on rows of the route's `order`.
+    as one sequence, and so `rank` returns rows of the route's `order`.
     """
 
     @abstractmethod
-    def rank(self, scores: Arrays) -> Ranking: ...
+    def rank(self, by_place: Scores) -> Ranking: ...
 
-    def propose(self, scores: Arrays, travel: float | None = None) -> Array:
-        order = self.route.order
-        self.ranking = self.rank({name: each.take(order) for name, each in scores.items()})
-        return np.asarray(order[self.ranking.places[: self.settings.candidates]])
+    def propose(self, scores: Scores, travel: float | None = None) -> Array:
+        self.ranking = self.rank(scores)
+        return np.asarray(self.route.order[self.ranking.places[: self.settings.candidates]])
+
+    def in_order(self, scores: Scores) -> Arrays:
+        """A score for every row."""
+        return {name: everywhere(each).take(self.route.order) for name, each in scores.items()}
 
     def decide(self, consensus: Consensus | None = None) -> Decision:
         places, evidence, score, technique, frames = self.ranking

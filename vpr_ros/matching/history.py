@@ -17,11 +17,6 @@ class History:
     def __len__(self) -> int:
         return min(self.pushed, len(self.buffer))
 
-    def widen(self, places: int) -> None:
-        """By so many more, which read as zero in the frames so far. There must be no margin."""
-        self.buffer = np.pad(self.buffer, ((0, 0), (0, places)))
-        self.inner = slice(0, self.buffer.shape[1])
-
     def push(self, scores: Array | float) -> None:
         self.buffer[self.pushed % len(self.buffer), self.inner] = scores
         self.pushed += 1

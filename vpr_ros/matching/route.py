@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vpr_ros.common.arrays import Array, Arrays
+from vpr_ros.common.scores import PlaceScores, selected
 from vpr_ros.maps.map import Map
 
 GROUP = "route"  # of the map's arrays
@@ -133,9 +134,13 @@ class Route:
     def places_of(self, waypoint: int) -> Array:
         return self.order[self.first_row[waypoint] : self.first_row[waypoint + 1]]
 
-    def by_waypoint(self, scores: Array) -> Array:
-        """From a value for each place to (W,)."""
-        return scores.take(self.middle_place)
+    def by_waypoint(self, scores: PlaceScores) -> PlaceScores:
+        """From a score for each place to (W,)."""
+        return selected(scores, self.middle_place, lambda p: self.waypoint_of(p[p < self.places]))
+
+    def by_row(self, scores: PlaceScores) -> PlaceScores:
+        """From a score for each place to one for each of `order`."""
+        return selected(scores, self.order, lambda p: self._row_of_place[p[p < self.places]])
 
     def branches(self, waypoints: Array, reach: int) -> Branches:
         """Those within `reach` steps of `waypoints`. It must be less than GAP."""
@@ -159,6 +164,12 @@ class Route:
     def distance(self, waypoint: int, other: int) -> int:
         """In steps."""
         return abs(int(self.steps_to(waypoint, other)))
+
+    @cached_property
+    def _row_of_place(self) -> Array:
+        rows = np.full(self.places, NONE)
+        rows[self.order] = np.arange(len(self.order))
+        return rows
 
     @cached_property
     def _waypoint_of_place(self) -> Array:

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from vpr_ros.networks.attention import SelfAttention
-from vpr_ros.networks.runtime import standardize
+from vpr_ros.networks.pixels import standardize
 
 DEPTH, HEADS, HIDDEN = 14, 6, 1152
 

@@ -7,11 +7,10 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from vpr_ros.networks.attention import SelfAttention
-from vpr_ros.networks.runtime import standardize
+from vpr_ros.networks.pixels import standardize
 
 PATCH = 14
 HEAD_WIDTH = 64
-TAPS = (8, 12)  # the earlier layer keeps structure, the last survives a change of viewpoint
 
 
 class Block(nn.Module):
@@ -29,13 +28,13 @@ class Block(nn.Module):
 
 
 class Dinov2(nn.Module):
-    def __init__(self, width: int, grid: tuple[int, int]) -> None:
+    def __init__(self, width: int, grid: tuple[int, int], taps: tuple[int, ...]) -> None:
         super().__init__()
-        self.grid = grid
+        self.grid, self.taps = grid, taps
         self.patches = nn.Conv2d(3, width, PATCH, PATCH)
         self.class_token = nn.Parameter(torch.zeros(1, 1, width))
         self.positions = nn.Parameter(torch.zeros(1, math.prod(grid), width))
-        self.blocks = nn.ModuleList(Block(width) for _ in range(max(TAPS)))
+        self.blocks = nn.ModuleList(Block(width) for _ in range(max(taps)))
         self.norm = nn.LayerNorm(width, eps=1e-6)
 
     def forward(self, images: Tensor) -> Tensor:
@@ -45,7 +44,7 @@ class Dinov2(nn.Module):
         taps = []
         for depth, block in enumerate(self.blocks, start=1):
             x = block(x)
-            if depth in TAPS:
+            if depth in self.taps:
                 taps.append(F.normalize(self.norm(x[:, 1:]), dim=-1))
         return torch.cat(taps, dim=-1)
 

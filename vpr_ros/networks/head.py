@@ -80,6 +80,22 @@ class Head(nn.Module):
         self.mal.centres.copy_(kmeans(projected, len(self.mal.centres)))
 
 
+class OfTokens(nn.Module):
+    """A head for the tokens (N, D) of one image.
+
+    The tensors `names` come as inputs, so that one export serves the fits of all maps.
+    """
+
+    def __init__(self, head: Head, names: Sequence[str] = ()) -> None:
+        super().__init__()
+        self.head, self.names = head, names
+
+    def forward(self, tokens: Tensor, *tensors: Tensor) -> tuple[Tensor, Tensor]:
+        given = dict(zip(self.names, tensors, strict=True))
+        vector, local = torch.func.functional_call(self.head, given, tokens[None].float())
+        return vector[0], local[0]
+
+
 def centred(tokens: Tensor) -> Tensor:
     """The tokens (N, D) of one image, less their mean."""
     return tokens.float() - tokens.float().mean(0)

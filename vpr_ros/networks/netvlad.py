@@ -10,9 +10,9 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from vpr_ros.common.errors import VprError
-from vpr_ros.networks.runtime import IMAGENET_MEAN, IMAGENET_STD
+from vpr_ros.networks.pixels import IMAGENET_MEAN, IMAGENET_STD
+from vpr_ros.networks.tensors import load_into, read_tensors
 from vpr_ros.networks.vlad import closeness, kmeans, vlad
-from vpr_ros.networks.weights import load_into, read_tensors
 
 STAGES = ((64, 2), (128, 2), (256, 3), (512, 3), (512, 3))  # channels, convolutions
 CHANNELS = 512

@@ -1,67 +1,62 @@
 """Run a torch module in the fastest precision that the hardware supports.
 
-CUDA runs the module itself in float16. A CPU runs an export of it in ONNX Runtime, in int8 where
-there are instructions for that. The export takes some seconds and is cached.
+CUDA runs the module itself. A CPU runs an export of it in ONNX Runtime. The export takes some
+seconds and is cached, and from then on torch is not loaded.
 """
 
-import logging
 import os
-import warnings
 from collections.abc import Callable
 from pathlib import Path
-
-import numpy as np
-import torch
-from filelock import FileLock
-from platformdirs import user_cache_path
-from torch import Tensor, nn
+from typing import TYPE_CHECKING
 
 from vpr_ros.common.arrays import Array
-from vpr_ros.common.images import Size
-from vpr_ros.networks.equalize import equalize
-from vpr_ros.networks.hardware import configure_torch, has_bfloat16, has_int8
+from vpr_ros.networks.hardware import CPU, device_of, has_int8
 from vpr_ros.settings import Compute
+
+if TYPE_CHECKING:
+    from torch import nn
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # ONNX Runtime reports home unless told not to
 
-Runner = Callable[[Tensor], Tensor]
+REVISION = 3  # part of the name of a cached export: raise it when a forward pass changes
 
-IMAGENET_MEAN = (0.485, 0.456, 0.406)
-IMAGENET_STD = (0.229, 0.224, 0.225)
-
-
-def as_batch(image: Array, device: torch.device) -> Tensor:
-    """One BGR image as (1, 3, H, W) RGB from 0 to 1."""
-    planes = np.ascontiguousarray(image.transpose(2, 0, 1)[::-1])
-    return torch.from_numpy(planes).to(device)[None] / 255
+Runner = Callable[..., list[Array]]  # from a module's inputs to its outputs
 
 
-def standardize(images: Tensor) -> Tensor:
-    mean, std = images.new_tensor([IMAGENET_MEAN, IMAGENET_STD])[..., None, None]
-    return (images - mean) / std
+def accelerate(
+    build: "Callable[[], nn.Module]", key: str, examples: list[Array], compute: Compute
+) -> Runner:
+    """`key` must change whenever the module that `build` returns does, or its inputs' shapes.
 
+    With the precision `auto`, it runs in float16 on CUDA and in int8 on most CPUs.
+    """
+    if (device := device_of(compute)) != CPU:
+        from vpr_ros.networks.cuda import OnDevice
 
-def in_half_precision(module: nn.Module, compute: Compute) -> Runner:
-    """Run the module itself, in 16 bits where the hardware has instructions for them."""
-    device, dtype = configure_torch(compute), torch.float32
-    if compute.precision == "auto" and (device.type == "cuda" or has_bfloat16()):
-        dtype = torch.float16 if device.type == "cuda" else torch.bfloat16
-    module = module.to(device, dtype).eval()
-    return lambda images: module(images.to(dtype, memory_format=torch.channels_last)).float()
-
-
-def accelerate(build: Callable[[], nn.Module], key: str, size: Size, compute: Compute) -> Runner:
-    """`key` must change whenever the module that `build` returns does."""
-    if configure_torch(compute).type == "cuda":
-        return in_half_precision(build(), compute)
+        return OnDevice(build(), device, half=compute.precision == "auto")
     int8 = compute.precision == "auto" and has_int8()
-    name = f"{key}-{size[0]}x{size[1]}-{'int8' if int8 else 'float32'}.onnx"
-    file = user_cache_path("vpr_ros", ensure_exists=True) / name
-    with FileLock(file.with_suffix(".lock")):
-        if not file.exists():
-            _export(build().eval(), size, int8, partial := file.with_suffix(".partial"))
-            partial.replace(file)
-    return onnx_runner(file, compute)
+
+    def write(file: Path) -> None:
+        from vpr_ros.networks.export import export
+
+        export(build(), examples, int8, file)
+
+    return onnx_runner(cached_export(f"{key}-{'int8' if int8 else 'float32'}", write), compute)
+
+
+def cached_export(key: str, write: Callable[[Path], None]) -> Path:
+    """The ONNX file that `write` makes, once on each machine."""
+    from platformdirs import user_cache_path
+
+    file = user_cache_path("vpr_ros", ensure_exists=True) / f"{key}-{REVISION}.onnx"
+    if not file.exists():
+        from filelock import FileLock
+
+        with FileLock(file.with_suffix(".lock")):
+            if not file.exists():
+                write(partial := file.with_suffix(".partial"))
+                partial.replace(file)
+    return file
 
 
 def onnx_runner(file: Path, compute: Compute) -> Runner:
@@ -73,39 +68,12 @@ def onnx_runner(file: Path, compute: Compute) -> Runner:
     # With AVX2 alone, sums of signed products overflow. This takes unsigned ones, which do not.
     options.add_session_config_entry("session.x64quantprecision", "1")
     providers: list[object] = ["CPUExecutionProvider"]
-    if (device := configure_torch(compute)).type == "cuda":
-        providers.insert(0, ("CUDAExecutionProvider", {"device_id": device.index}))
+    if (device := device_of(compute)) != CPU:
+        providers.insert(0, ("CUDAExecutionProvider", {"device_id": device.partition(":")[2]}))
     session = onnxruntime.InferenceSession(file, options, providers)
-    name = session.get_inputs()[0].name
-    return lambda images: torch.from_numpy(session.run(None, {name: images.cpu().numpy()})[0])
+    names = [each.name for each in session.get_inputs()]
 
+    def run(*inputs: Array) -> list[Array]:
+        return list(session.run(None, dict(zip(names, inputs, strict=True))))
 
-def _export(module: nn.Module, size: Size, int8: bool, file: Path) -> None:
-    import onnx
-    from onnxruntime.quantization import QuantType, quantize_dynamic
-
-    if int8:
-        equalize(module, size)
-    logging.disable(logging.WARNING)  # both tools are full of advice for their own developers
-    try:
-        with warnings.catch_warnings(), torch.no_grad():
-            warnings.simplefilter("ignore")
-            program = torch.onnx.export(
-                module, (torch.zeros(1, 3, size[1], size[0]),), dynamo=True, verbose=False
-            )
-            assert program is not None
-            model = program.model_proto
-            del model.graph.value_info[:]  # the quantiser infers shapes again, and trips on these
-            if not int8:
-                onnx.save(model, file, format="protobuf")
-                return
-            quantize_dynamic(
-                model,
-                file,
-                op_types_to_quantize=["MatMul", "Attention"],
-                per_channel=True,
-                weight_type=QuantType.QInt8,
-                extra_options={"DefaultTensorType": onnx.TensorProto.FLOAT},
-            )
-    finally:
-        logging.disable(logging.NOTSET)
+    return run

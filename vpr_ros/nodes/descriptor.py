@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from vpr_ros.common import images
+from vpr_ros.common.scores import Shortlist
 from vpr_ros.maps.map import Map
 from vpr_ros.msg import Scores
 from vpr_ros.nodes import topics
@@ -13,6 +14,7 @@ from vpr_ros.nodes.base import LATEST, MapNode
 from vpr_ros.nodes.camera import Camera
 from vpr_ros.nodes.conversions import packed
 from vpr_ros.nodes.parameters import DescriptorParameters
+from vpr_ros.retrieval.retriever import Retriever, share_of_cores
 from vpr_ros.settings import names, read_sections
 from vpr_ros.sources.messages import Message
 
@@ -28,9 +30,6 @@ class DescriptorNode(MapNode[DescriptorParameters]):
             self.scores.append(self.create_publisher(Scores, topic, LATEST))
 
     def load(self, map: Map) -> None:
-        # While torch loads, DDS finds the other nodes.
-        from vpr_ros.retrieval.retriever import Retriever, share_of_cores
-
         params = self.params
         (name,), running = map.select([params.technique]), map.select(names(params.techniques))
         threads = params.threads or share_of_cores(map, name, running)
@@ -45,13 +44,17 @@ class DescriptorNode(MapNode[DescriptorParameters]):
         seen = self.retriever.observe(images.shrink(decoded[1], self.map.size))
         message = Scores(header=decoded[0], technique=self.params.technique)
         message.map_id, message.history = self.map.id, self.map.history
-        message.scores = packed(seen.scores, "f")
-        message.descriptor = packed(seen.vector.cpu().numpy(), "f")
+        if isinstance(seen.scores, Shortlist):
+            message.places, message.fit = packed(seen.scores.best, "i"), self.map.fit_id
+            message.scores = packed(seen.scores[seen.scores.best], "f")
+        else:
+            message.scores = packed(seen.scores, "f")
+        message.descriptor = packed(seen.vector, "f")
         if seen.local is not None:
-            message.local_features = packed(seen.local.cpu().numpy(), "b")
+            message.local_features = packed(seen.local, "b")
         self.scores[camera].publish(message)
         self.worked_since(start)
 
     def health(self) -> tuple[str, dict[str, object]]:
         bad_frames = sum(camera.bad_frames for camera in self.cameras)
-        return "", {"device": self.retriever.technique.device, "bad_frames": bad_frames}
+        return "", {"device": self.retriever.technique.device_name, "bad_frames": bad_frames}

@@ -5,18 +5,18 @@ import time
 from functools import partial
 from itertools import product
 
-import numpy as np
 from std_srvs.srv import Trigger
 
 from vpr_ros.common.errors import VprError, one_line
 from vpr_ros.common.geometry import SECOND
 from vpr_ros.localizer.deadlines import Deadlines
-from vpr_ros.localizer.remote import RERANK, Answer
+from vpr_ros.localizer.remote import RERANK
 from vpr_ros.localizer.session import Session
 from vpr_ros.mapping.labelling import label_place
 from vpr_ros.maps.selection import MapSelection
 from vpr_ros.msg import Keyframe, PlaceMatch, Scores, Status
 from vpr_ros.nodes import topics
+from vpr_ros.nodes.answers import answer_of
 from vpr_ros.nodes.base import LATEST, VprNode, most_seconds_to_next
 from vpr_ros.nodes.camera_messages import sight_of
 from vpr_ros.nodes.outputs import Outputs
@@ -75,15 +75,8 @@ class MusicNode(VprNode[MusicParameters]):
         self.advance()
 
     def on_scores(self, camera: int, technique: str, message: Scores) -> None:
-        scores, history = np.frombuffer(message.scores, np.float32), list(message.history)
-        keyframe = from_time(message.header.stamp)
-        answer = Answer(keyframe, history, scores, message.local_features, technique)
-        map_id = self.session.map.id
-        if (
-            message.map_id == map_id
-            and self.session.can_use(answer)
-            and math.isfinite(scores.sum())
-        ):
+        answer, map_id = answer_of(message, technique, self.session.map), self.session.map.id
+        if answer and self.session.can_use(answer):
             self.session.stages[camera].receive(technique, answer)
             self.advance()
         elif self.session.reopen_map():  # it was replaced, as by a backup

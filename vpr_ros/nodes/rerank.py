@@ -1,12 +1,12 @@
 """The rerank service."""
 
 import time
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from vpr_ros.common.arrays import Array, top, zscore
+from vpr_ros.common.arrays import top, zscore
 from vpr_ros.common.errors import VprError, one_line, unknown
+from vpr_ros.common.scores import PlaceScores, usual, worth_scoring
 from vpr_ros.maps.map import Map
 from vpr_ros.matching import route
 from vpr_ros.matching.base import MatchSettings, combine
@@ -14,12 +14,11 @@ from vpr_ros.msg import Correspondences
 from vpr_ros.nodes.base import MapNode
 from vpr_ros.nodes.conversions import packed
 from vpr_ros.nodes.parameters import RerankParameters
+from vpr_ros.retrieval.retriever import Observation, Retriever
 from vpr_ros.settings import read_sections
 from vpr_ros.sources.messages import Message, decode_image
 from vpr_ros.srv import Rerank
-
-if TYPE_CHECKING:
-    from vpr_ros.retrieval.retriever import Observation, Retriever
+from vpr_ros.verification.reranker import Reranker
 
 COLUMNS = ("query_x", "query_y", "place_x", "place_y", "strength")
 
@@ -30,9 +29,6 @@ class RerankNode(MapNode[RerankParameters]):
         self.create_service(Rerank, "vpr/rerank", self.on_request)
 
     def load(self, map: Map) -> None:
-        # While torch loads, DDS finds the other nodes.
-        from vpr_ros.verification.reranker import Reranker
-
         self.rerankers = {
             name: Reranker([map.arrays(name)["local"]], self.params)
             for name in map.techniques
@@ -40,7 +36,8 @@ class RerankNode(MapNode[RerankParameters]):
         }
         if not self.rerankers:
             raise VprError(f"the map {map.path} has no local features; build it with sce")
-        self.kept = route.stored_order(map.arrays(route.GROUP))  # the places that were not removed
+        self.is_kept = np.zeros(len(map), bool)  # whether a place was not removed
+        self.is_kept[route.stored_order(map.arrays(route.GROUP))] = True
         self.retrievers: dict[str, Retriever] = {}  # only clients that send images need a backbone
 
     def on_request(self, request: Rerank.Request, response: Rerank.Response) -> Rerank.Response:
@@ -63,19 +60,21 @@ class RerankNode(MapNode[RerankParameters]):
         technique = self.technique_of(request)
         reranker = self.rerankers[technique]
         places = np.frombuffer(request.candidates, np.int32)
-        everywhere: Array | None = None
+        globally: PlaceScores | None = None
         if request.local_features:
             query = np.frombuffer(request.local_features, np.int8)
         else:
             seen = self.observe(request.image, technique)
             assert seen.local is not None
-            everywhere, query = seen.scores, seen.local.cpu().numpy()
+            globally, query = seen.scores, seen.local
             if not len(places):
-                places = self.kept[top(everywhere[self.kept], MatchSettings().candidates)]
+                places = worth_scoring([globally])
+                places = places[self.is_kept[places]]
+                places = places[top(globally[places], MatchSettings().candidates)]
         consensus = reranker.score(query, places)
         scores = consensus.score
-        if everywhere is not None:
-            scores = combine(zscore(everywhere)[places], consensus.score)
+        if globally is not None:
+            scores = combine(zscore(globally[places], among=usual(globally)), consensus.score)
         order = np.argsort(-scores, kind="stable")
         response.places, response.scores = packed(places[order], "i"), packed(scores[order], "f")
         response.consensus = packed(consensus.score[order], "f")
@@ -94,9 +93,7 @@ class RerankNode(MapNode[RerankParameters]):
             raise VprError(f"set technique: the features may be of {' or '.join(self.rerankers)}")
         return str(request.technique or first)
 
-    def observe(self, message: Message, technique: str) -> "Observation":
-        from vpr_ros.retrieval.retriever import Retriever
-
+    def observe(self, message: Message, technique: str) -> Observation:
         if not message.encoding:
             raise VprError("the request has neither an image nor local features")
         image = self.map.prepare(decode_image(message))

@@ -3,9 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-import torch
-from torch import Tensor
-
 from vpr_ros.common.arrays import Arrays
 from vpr_ros.maps.map import Map
 from vpr_ros.retrieval.index import CosineIndex, Index
@@ -20,9 +17,7 @@ def index_type(technique: Technique[Any] | type[Technique[Any]]) -> type[Index]:
     return INDEXES[technique.similarity]
 
 
-def stored_indexes(
-    map: Map, arrays_of: Callable[[str], Arrays], device: torch.device
-) -> dict[str, Index]:
+def stored_indexes(map: Map, arrays_of: Callable[[str], Arrays], device: str) -> dict[str, Index]:
     """Those of all techniques of a map, from its own arrays or from an edit's."""
     kinds = {
         name: index_type(registry.technique_type(name, built["settings"]))
@@ -31,7 +26,7 @@ def stored_indexes(
     return {name: kind(arrays_of(name), device) for name, kind in kinds.items()}
 
 
-def row_of(technique: Technique[Any], description: Description) -> dict[str, Tensor]:
+def row_of(technique: Technique[Any], description: Description) -> Arrays:
     """What a map stores of one place."""
     row = index_type(technique).encode(description.vector)
     return row if description.local is None else row | {"local": description.local}

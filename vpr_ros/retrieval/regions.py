@@ -1,32 +1,39 @@
 """Score descriptors that are sets of regions: each of the query's finds its best match."""
 
-import torch
-from torch import Tensor
+import numpy as np
 
-from vpr_ros.common.arrays import Arrays
-from vpr_ros.networks.hardware import products, resident
+from vpr_ros.common.arrays import Array, Arrays
+from vpr_ros.networks.codes import products
+from vpr_ros.networks.hardware import CPU
 from vpr_ros.retrieval.index import Index
 
 
 class RegionIndex(Index):
     """A descriptor is (regions, width), not negative, and negated where a region is left out."""
 
-    def __init__(self, stored: Arrays, device: torch.device) -> None:
-        self.codes = resident(torch.from_numpy(stored["codes"]), device)
+    def __init__(self, stored: Arrays, device: str = CPU) -> None:
+        super().__init__(stored, device)
+        self.on_gpu = None
+        if device != CPU:
+            from vpr_ros.networks.cuda import BestRegions, OnDevice
+
+            self.on_gpu = OnDevice(BestRegions(stored["codes"]), device)
 
     @staticmethod
-    def encode(vector: Tensor) -> dict[str, Tensor]:
-        return {"codes": (vector.abs() * 127).round().to(torch.int8)}
+    def encode(vector: Array) -> Arrays:
+        return {"codes": np.rint(np.abs(vector) * 127).astype(np.int8)}
 
-    def vector(self, place: int) -> Tensor:
-        return self.codes[place].float() / 127
+    def vector(self, place: int) -> Array:
+        return np.array(self.stored["codes"][place], np.float32) / 127
 
-    def scores(self, vector: Tensor) -> Tensor:
-        query = self.encode(vector[vector.sum(1) > 0])["codes"].to(self.codes.device)
+    def scores(self, vector: Array) -> Array:
+        query, codes = self.encode(vector[vector.sum(1) > 0])["codes"], self.stored["codes"]
         if not len(query):
-            return torch.zeros(len(self.codes), device=query.device)
-        totals, table = [], None
-        for block in self.codes.split(64 if query.is_cuda else 1):
-            table = products(block.flatten(0, 1), query, table)
-            totals.append(table.view(*block.shape[:2], -1).amax(1).sum(1))
-        return torch.cat(totals) / (127**2 * len(query))
+            return np.zeros(len(codes), np.float32)
+        totals = self.on_gpu(query)[0] if self.on_gpu else best_regions(query, codes)
+        return np.asarray(totals / (127**2 * len(query)), np.float32)
+
+
+def best_regions(query: Array, codes: Array) -> Array:
+    """For each place, the sum over the query's regions of the highest dot product."""
+    return np.array([products(place, query).max(axis=0).sum() for place in np.asarray(codes)])

@@ -1,41 +1,36 @@
-"""The first stage: one technique scores an image against every place of a map."""
+"""The first stage: one technique scores an image against a map."""
 
 from typing import Any, NamedTuple
 
-import torch
-from torch import Tensor
-
 from vpr_ros.common.arrays import Array
 from vpr_ros.common.errors import VprError
+from vpr_ros.common.scores import PlaceScores
 from vpr_ros.maps.map import Map
+from vpr_ros.networks.hardware import limit_torch
 from vpr_ros.retrieval.indexes import index_type
 from vpr_ros.settings import Compute, Sections, cores
 from vpr_ros.techniques import registry
-from vpr_ros.techniques.base import Technique
+from vpr_ros.techniques.base import Technique, described
 
 LOCATIONS = registry.CODE_SETTINGS | {"weights", "checkpoint"}  # they differ between machines
-LARGE = 20_000  # places, from which scoring is worth several threads
 
 
 class Observation(NamedTuple):
-    scores: Array  # one for each place; higher is more similar
-    vector: Tensor  # the global descriptor
-    local: Tensor | None  # int8 patches, for re-ranking
+    scores: PlaceScores
+    vector: Array  # the global descriptor
+    local: Array | None  # int8 patches, for re-ranking
 
 
 class Retriever:
     def __init__(self, map: Map, name: str, compute: Compute, sections: Sections) -> None:
         self.technique = technique = restore(map, name, compute, sections.get(name, {}))
-        is_worth_threads = (technique.heavy and technique.runs_in_torch) or len(map) > LARGE
-        self.threads = compute.thread_count if is_worth_threads else 1
-        self.index = index_type(technique)(map.arrays(name), technique.device)
+        self.threads = compute.thread_count if technique.heavy else 1
+        self.index = index_type(technique)(map.arrays(name), technique.device_name)
 
-    @torch.inference_mode()
     def observe(self, image: Array) -> Observation:
-        torch.set_num_threads(self.threads)  # each calling thread has a count of its own
-        vector, local = self.technique.describe(self.technique.extract(image))
-        scores = self.index.scores(vector).nan_to_num_(0, 0, 0)
-        return Observation(scores.cpu().numpy(), vector, local)
+        limit_torch(self.threads)
+        vector, local = described(self.technique, self.technique.extract(image))
+        return Observation(self.index.scores(vector), vector, local)
 
 
 def share_of_cores(map: Map, name: str, running: list[str]) -> int:

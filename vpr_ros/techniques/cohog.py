@@ -2,7 +2,6 @@
 
 import cv2
 import numpy as np
-import torch
 
 from vpr_ros.common import images
 from vpr_ros.common.arrays import Array, unit
@@ -67,4 +66,4 @@ class Cohog(Technique[Settings]):
         return regions(grey) * np.where(informative(grey), 1, -1)[:, None]
 
     def describe(self, features: Array) -> Description:
-        return Description(torch.from_numpy(features).float())
+        return Description(features)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import cv2
 import numpy as np
-import torch
 from pydantic import Field
 
 from vpr_ros.common import images
@@ -36,10 +35,10 @@ class Hog(Technique[HogSettings]):
         return np.asarray(self.hog.compute(images.resize(images.grey(image), self.size)))
 
     def fit(self, samples: Sequence[Array]) -> Arrays:
-        return {} if self.settings.published else Whitening.fit(torch.tensor(np.stack(samples)), 32)
+        return {} if self.settings.published else Whitening.fit(np.stack(samples), 32)
 
     def load(self, state: Arrays) -> None:
-        self.whiten = torch.clone if self.settings.published else Whitening(state, self.device)
+        self.whiten = np.asarray if self.settings.published else Whitening(state)
 
     def describe(self, features: Array) -> Description:
-        return Description(self.whiten(torch.from_numpy(features)))
+        return Description(self.whiten(features))

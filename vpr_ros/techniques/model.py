@@ -2,7 +2,7 @@
 
 import hashlib
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import ModuleType
 from typing import Any
@@ -14,10 +14,13 @@ from torch import Tensor
 from vpr_ros.common import images
 from vpr_ros.common.arrays import Array
 from vpr_ros.common.errors import VprError
-from vpr_ros.networks.runtime import Runner, as_batch, onnx_runner, standardize
+from vpr_ros.networks.pixels import as_batch, standardize
+from vpr_ros.networks.runtime import onnx_runner
 from vpr_ros.networks.weights import fingerprint, locate
 from vpr_ros.settings import Compute, Settings
 from vpr_ros.techniques.base import Technique
+
+Network = Callable[[Tensor], Any]
 
 
 class ModelSettings(Settings):
@@ -55,19 +58,20 @@ class Model(Technique[ModelSettings]):
             raise VprError(f"cannot run {self.origin}: {error!r}") from None
 
     @torch.no_grad()
-    def extract(self, image: Array) -> Tensor:
+    def extract(self, image: Array) -> Any:
         batch = as_batch(images.resize(image, self.size), self.device)
         output = self.run(standardize(batch) if self.settings.standardize else batch)
         return output[0] if isinstance(output, tuple | list) else output
 
-    def _from_file(self, compute: Compute) -> Runner:
+    def _from_file(self, compute: Compute) -> Network:
         file = locate(self.settings.file, "file")
         self.weights = fingerprint(file)
         if file.suffix.lower() == ".onnx":
-            return onnx_runner(file, compute)
+            run = onnx_runner(file, compute)
+            return lambda batch: run(batch.cpu().numpy())
         return torch.export.load(file).module().to(self.device)
 
-    def _from_hub(self) -> Runner:
+    def _from_hub(self) -> Network:
         hub, entry, arguments = self.settings.hub, self.settings.entry, self.settings.arguments
         source = "local" if hub.startswith(("/", ".")) else "github"
         with _placeholders(self.settings.unused_imports):

@@ -1,24 +1,33 @@
 """SCE (Li et al.): a global descriptor and local features from one pass through a transformer."""
 
-import math
+import threading
+import zlib
 from collections.abc import Sequence
-from typing import Literal
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal
 
-import torch
+import numpy as np
 from pydantic import Field
-from torch import Tensor
 
 from vpr_ros.common import images
 from vpr_ros.common.arrays import Array, Arrays
 from vpr_ros.common.errors import VprError
-from vpr_ros.networks.backbones import BACKBONES, REVISION
+from vpr_ros.networks.backbones import BACKBONES
 from vpr_ros.networks.consensus import quantize
-from vpr_ros.networks.head import Head
-from vpr_ros.networks.runtime import accelerate, as_batch
-from vpr_ros.networks.weights import fingerprint, load_into, locate, read_tensors
+from vpr_ros.networks.hardware import CPU
+from vpr_ros.networks.runtime import Runner, accelerate
+from vpr_ros.networks.weights import fingerprint, locate
 from vpr_ros.settings import Compute, Settings
-from vpr_ros.techniques.base import Description, Technique, as_arrays, as_tensors
+from vpr_ros.techniques.base import Description, Technique
 from vpr_ros.techniques.whitening import Whitening
+
+if TYPE_CHECKING:
+    from torch import nn
+
+    from vpr_ros.techniques.sce_heads import Heads
+
+HEAD = "head."  # before the names of the head's tensors, in a map
 
 
 class SceSettings(Settings):
@@ -27,6 +36,9 @@ class SceSettings(Settings):
     )
     weights: str = Field("", description="The backbone's weights; empty is the published file.")
     checkpoint: str = Field("", description="A file from `vpr train`; empty is training-free.")
+    all_layers: bool = Field(
+        False, description="Run all of dinov2-small also on a route with no checkpoint."
+    )
     clusters: int = Field(
         64,
         ge=1,
@@ -37,7 +49,6 @@ class SceSettings(Settings):
 
 class Sce(Technique[SceSettings]):
     Config = SceSettings
-    runs_in_torch = False  # on a CPU, the backbone runs in ONNX Runtime
 
     def __init__(self, settings: SceSettings, compute: Compute) -> None:
         super().__init__(settings, compute)
@@ -46,64 +57,76 @@ class Sce(Technique[SceSettings]):
             raise VprError(f"the backbone {settings.backbone} needs a file as sce.weights")
         self.weights_file = file = locate(source, "sce.weights")
         self.size, self.weights = backbone.size, fingerprint(file)
-        key = f"{settings.backbone}-{self.weights}-{REVISION}"
-        self.run = accelerate(lambda: backbone.load(file), key, self.size, compute)
+        self.fitted_taps: tuple[int, ...] = ()  # those of the state that was loaded
+        self.runners: dict[tuple[int, ...], Runner] = {}
+        self.loading = threading.Lock()
 
-    def new_head(self, clusters: int) -> Head:
-        head = Head(self.backbone.channels, self.backbone.grid, clusters)
-        return head.requires_grad_(False).eval()
+    @property
+    def taps(self) -> tuple[int, ...]:
+        """The backbone's last layers help from another viewpoint, and training uses them."""
+        if self.fitted_taps:
+            return self.fitted_taps
+        is_trained = self.settings.checkpoint and self.heads.is_trained()
+        needs_all = self.settings.all_layers or self.is_sparse or is_trained
+        return self.backbone.taps if needs_all else self.backbone.early_taps or self.backbone.taps
 
-    def untrained_head(self, samples: Sequence[Tensor]) -> Head:
-        # Small clusters tell a place from the next. But from another viewpoint, a patch often falls
-        # into another of them.
-        clusters = self.settings.clusters
-        head = self.new_head(math.ceil(clusters / 2) if self.is_sparse else clusters)
-        head.fit([tokens.cpu() for tokens in samples])
-        return head
+    @cached_property
+    def heads(self) -> "Heads":
+        from vpr_ros.techniques.sce_heads import Heads  # this loads torch
 
-    def stored_head(self, state: Arrays) -> Head:
-        """From what `fit` returned."""
-        head = self.new_head(len(state["head.mal.centres"]))
-        learned = {k.removeprefix("head."): v for k, v in state.items() if k.startswith("head.")}
-        head.restore(as_tensors(learned))
-        return head
+        return Heads(self.backbone, self.weights, self.settings.checkpoint, self.settings.clusters)
 
-    def checkpoint_head(self) -> Head | None:
-        """None without a checkpoint, and for one from a training that did not help."""
-        if not self.settings.checkpoint:
-            return None
-        tensors = read_tensors(file := locate(self.settings.checkpoint, "sce.checkpoint"))
-        if bytes(tensors.pop("backbone", torch.empty(0)).tolist()).decode() != self.weights:
-            raise VprError(
-                f"{file} was not made by `vpr train` with these backbone weights. "
-                "If a .backbone.safetensors came with it, give that as sce.weights"
-            )
-        if not tensors:
-            return None
-        head = self.new_head(len(tensors.get("mal.centres", [0])))
-        load_into(head, {"emphasis": head.emphasis} | tensors, file)  # release 0.1.0 has none
-        return head
+    def extract(self, image: Array) -> Array:
+        return self._backbone()(images.resize(image, self.size))[0]
 
-    @torch.no_grad()
-    def extract(self, image: Array) -> Tensor:
-        return self.run(as_batch(images.resize(image, self.size), self.device))[0].half()
-
-    def fit(self, samples: Sequence[Tensor]) -> Arrays:
-        head = self.checkpoint_head()
-        self.origin = f"{self.settings.backbone}, {'trained' if head else 'training-free'}"
-        if not head:
-            head = self.untrained_head(samples)
-        head.restore(learned := head.learned())
-        state = as_arrays(learned)
-        head.to(self.device)
-        vectors = torch.cat([head.describe(head.embed(tokens[None].float())) for tokens in samples])
-        return {f"head.{name}": array for name, array in state.items()} | Whitening.fit(vectors, 0)
+    def fit(self, samples: Sequence[Array]) -> Arrays:
+        trained = self.heads.of_checkpoint()
+        self.origin = f"{self.settings.backbone}, {'trained' if trained else 'training-free'}"
+        learned = self.heads.learned(trained or self.heads.untrained(samples, self.is_sparse))
+        state = {HEAD + name: array for name, array in learned.items()}
+        self._load_head(state)
+        vectors = np.stack([self.run_head(tokens, *self.head_inputs)[0] for tokens in samples])
+        return state | {"taps": np.array(self.taps)} | Whitening.fit(vectors, 0)
 
     def load(self, state: Arrays) -> None:
-        self.head = self.stored_head(state).to(self.device)
-        self.centre = Whitening(state, self.device)
+        self.fitted_taps = tuple(map(int, state.get("taps", self.backbone.taps)))
+        self._backbone()
+        self._load_head(state)
+        self.centre = Whitening(state)
 
-    @torch.inference_mode()
-    def describe(self, features: Tensor) -> Description:
-        vector, local = self.head(features[None].float())
-        return Description(self.centre(vector[0]), quantize(local[0]))
+    def describe(self, features: Array) -> Description:
+        vector, local = self.run_head(features, *self.head_inputs)
+        return Description(self.centre(vector), quantize(local))
+
+    def _backbone(self) -> Runner:
+        with self.loading:
+            if (taps := self.taps) not in self.runners:
+                image = np.zeros((*self.size[::-1], 3), np.uint8)
+                key = "-".join(map(str, [self.settings.backbone, *taps, self.weights]))
+                self.runners[taps] = accelerate(self._backbone_module, key, [image], self.compute)
+            return self.runners[taps]
+
+    def _backbone_module(self) -> "nn.Module":
+        from vpr_ros.networks.pixels import OfImage
+
+        return OfImage(replace(self.backbone, taps=self.taps).load(self.weights_file))
+
+    def _load_head(self, state: Arrays) -> None:
+        """An export is given the learned tensors with each image. A GPU keeps them."""
+        learned = head_tensors(state)
+        given = learned if self.device_name == CPU else {}
+        self.head_inputs = list(given.values())
+        tokens = np.zeros((np.prod(self.backbone.grid), self.backbone.channels), np.float16)
+        shapes = [tokens.shape, *((name, array.shape) for name, array in learned.items())]
+        self.run_head = accelerate(
+            lambda: self.heads.for_one_image(learned, given=list(given)),
+            f"head-{zlib.crc32(str(shapes).encode()):x}",
+            [tokens, *self.head_inputs],
+            self.compute.model_copy(update={"precision": "float32", "threads": 1}),
+        )
+
+
+def head_tensors(state: Arrays) -> Arrays:
+    """From what `fit` returned."""
+    names = sorted(name for name in state if name.startswith(HEAD))
+    return {name.removeprefix(HEAD): np.array(state[name]) for name in names}

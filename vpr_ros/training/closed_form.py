@@ -63,7 +63,8 @@ def _covariance_of_differences(
 def patch_differences(head: Head, first: Tensor, second: Tensor) -> Tensor:
     """(M, D), for the patches that NCGM matches between the tokens (N, D) of two pictures."""
     patches = head.ncgm.pooled(torch.stack([centred(first), centred(second)]))
-    query, reference = consensus.quantize(head.embed(patches))
+    query, reference = consensus.quantize(head.embed(patches).numpy())
     matches = consensus.correspond(query, reference[None])
     is_kept = (matches.mutual & (consensus.support(matches) >= MIN_SUPPORT))[0]
-    return patches[0, is_kept] - patches[1, matches.partner[0, is_kept]]
+    (kept,) = is_kept.nonzero()
+    return patches[0, kept] - patches[1, matches.partner[0, kept]]

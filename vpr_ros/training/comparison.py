@@ -6,6 +6,7 @@ from vpr_ros.common.arrays import evenly
 from vpr_ros.mapping.density import is_sparse
 from vpr_ros.maps.map import Map
 from vpr_ros.networks.head import Head
+from vpr_ros.techniques.sce import head_tensors
 from vpr_ros.training.held_out import HeldOut
 from vpr_ros.training.inputs import Inputs
 from vpr_ros.training.model import Model
@@ -18,10 +19,10 @@ MIN_HELD_OUT = 8  # pictures. Among fewer, a worse model easily comes out ahead
 def earlier_models(tokens: Inputs, map: Map | None) -> list[Candidate]:
     """The untrained one, that of `sce.checkpoint`, and the one that the `map` holds."""
     sce = tokens.sce
-    heads = {UNTRAINED: _untrained_head(tokens), "earlier checkpoint": sce.checkpoint_head()}
+    heads = {UNTRAINED: _untrained_head(tokens), "earlier checkpoint": sce.heads.of_checkpoint()}
     built = map.techniques["sce"] if map else None
     if map and built and built["weights"] == sce.weights and built["origin"].endswith(", trained"):
-        heads["the map's model"] = sce.stored_head(map.arrays("sce/state"))
+        heads["the map's model"] = sce.heads.restored(head_tensors(map.arrays("sce/state")))
     return [Candidate(name, Model(h).to(sce.device), tokens) for name, h in heads.items() if h]
 
 
@@ -44,6 +45,6 @@ def choose(
 def _untrained_head(tokens: Inputs) -> Head:
     """As a map of the examples fits it."""
     sce, items = tokens.sce, tokens.examples.items
-    sce.is_sparse = is_sparse(range(len(items)), lambda index: items[index].load())
+    sparse = is_sparse(range(len(items)), lambda index: items[index].load())
     sample = tokens.as_references(evenly(len(items), sce.samples))
-    return sce.untrained_head(list(tokens.each(sample)))
+    return sce.heads.untrained(list(tokens.each(sample)), sparse)

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from vpr_ros.common import cluster
 from vpr_ros.common.progress import progress
-from vpr_ros.training import cluster
 from vpr_ros.training.checkpoint import State, snapshot
 from vpr_ros.training.inputs import Inputs
 from vpr_ros.training.mining import Batch, mine

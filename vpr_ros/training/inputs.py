@@ -10,15 +10,20 @@ from torch import Tensor
 from vpr_ros.common import images
 from vpr_ros.common.arrays import Array
 from vpr_ros.common.parallel import ordered_map
-from vpr_ros.networks.runtime import as_batch
+from vpr_ros.networks.pixels import as_batch
 from vpr_ros.settings import Compute
-from vpr_ros.techniques.sce import Sce
+from vpr_ros.techniques.sce import Sce, SceSettings
 from vpr_ros.training.augment import another_day, another_view
 from vpr_ros.training.examples import Examples
 from vpr_ros.training.settings import TrainSettings
 
 CACHE_BYTES = 2**31
 Key = tuple[int, int]  # an example and a view of it; view 0 is the picture itself
+
+
+def sce_to_train(settings: SceSettings, compute: Compute) -> Sce:
+    """A checkpoint is always for all layers of its backbone."""
+    return Sce(settings.model_copy(update={"all_layers": True}), compute.side_by_side())
 
 
 class Inputs:
@@ -34,7 +39,7 @@ class Inputs:
     ) -> None:
         self.sce, self.examples, self.settings = sce, examples, settings
         self.workers = compute.side_by_side().workers
-        self.convert: Callable[[Array], Tensor] = _as_pixels if pixels else sce.extract
+        self.convert: Callable[[Array], Array] = _as_pixels if pixels else sce.extract
         self.one = lru_cache(CACHE_BYTES // self._load((0, 0)).nbytes)(self._load)
 
     def batch(self, keys: Iterable[Key]) -> Tensor:
@@ -60,8 +65,8 @@ class Inputs:
         if view:
             rng = np.random.default_rng([self.settings.seed, index, view])
             image = another_day(another_view(image, rng), rng)
-        return self.convert(image).cpu()
+        return torch.from_numpy(self.convert(image))
 
 
-def _as_pixels(image: Array) -> Tensor:
-    return as_batch(image, torch.device("cpu"))[0].half()
+def _as_pixels(image: Array) -> Array:
+    return as_batch(image)[0].half().numpy()

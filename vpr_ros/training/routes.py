@@ -93,6 +93,6 @@ def _temporary_map(
         create_map(folder, indexer.recipe)
     with opened_for_writing(folder) as database, locks.indexing(folder):
         for source in sources:
-            import_source(database, source, indexer.per_worker.workers)
+            import_source(database, source, indexer.workers)
         indexer.fit_all(database)
     return Map(folder)

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from vpr_ros.common.arrays import as_array
 from vpr_ros.networks import consensus
 from vpr_ros.settings import names
 from vpr_ros.training.model import Model, centred_cosines
@@ -64,13 +65,14 @@ class RerankStage(GlobalStage):
     def forward(self, queries: Tensor, references: Tensor) -> Tensor:
         """NCGM's score, with the gradient flowing through the similarities of its matches."""
         first, second = (self.model.head.ncgm(self.model.embed(x)) for x in (queries, references))
-        codes, scores = consensus.quantize(second), []
+        codes, scores = consensus.quantize(as_array(second.float())), []
         for query in first:
-            matches = consensus.correspond(consensus.quantize(query), codes)
-            supported = consensus.support(matches)
-            similarity = (second @ query.T).gather(1, matches.partner[:, None])[:, 0]
-            strength = consensus.strength(matches._replace(similarity=similarity), supported)
-            scores.append(strength.mean(1))
+            own = consensus.quantize(as_array(query.float()))
+            matches = consensus.correspond(own, codes, str(query.device))
+            partner = torch.tensor(matches.partner, dtype=torch.int64, device=query.device)
+            similarity = (second @ query.T).gather(1, partner[:, None])[:, 0]
+            weight = torch.tensor(matches.mutual * consensus.support(matches), device=query.device)
+            scores.append((similarity * weight).mean(1))
         return torch.stack(scores)
 
     def _blocks(self) -> list[tuple[nn.Module, float]]:

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from vpr_ros.common import cluster
 from vpr_ros.networks.hardware import configure_torch
 from vpr_ros.networks.head import Head
 from vpr_ros.settings import Compute
-from vpr_ros.training import cluster
 from vpr_ros.training.checkpoint import Position, State, snapshot
 from vpr_ros.training.closed_form import fit_closed_form
 from vpr_ros.training.descent import Descent
@@ -42,7 +42,7 @@ class Trainer:
         """The model after each step that has changed it."""
         job = repr([len(self.examples.items), self.settings, self.sce.settings, self.sce.weights])
         state = cluster.from_leader(lambda: self._start(resume_file, job))
-        start = self.sce.new_head(len(state.groups["start"]["mal.centres"]))
+        start = self.sce.heads.new(len(state.groups["start"]["mal.centres"]))
         start.load_state_dict(state.groups["start"])
 
         def after_epoch(loss: float) -> None:
@@ -55,7 +55,7 @@ class Trainer:
 
         trained, inputs = self.train_modules(start, state, after_epoch)
         candidates = []
-        if not self.sce.checkpoint_head():
+        if not self.sce.heads.of_checkpoint():
             candidates.append(Candidate("closed form", Model(start).to(self.device), self.tokens))
         first, last = state.groups["start"], snapshot(trained.head.state_dict())
         if trained.backbone or not all(torch.equal(first[name], last[name]) for name in first):
@@ -64,9 +64,9 @@ class Trainer:
 
     def starting_head(self) -> Head:
         """That of `sce.checkpoint`, or else the closed form."""
-        if head := self.sce.checkpoint_head():
+        if head := self.sce.heads.of_checkpoint():
             return head
-        head = self.sce.new_head(self.settings.clusters)
+        head = self.sce.heads.new(self.settings.clusters)
         fit_closed_form(head, self.tokens, np.random.default_rng(self.settings.seed))
         return head
 

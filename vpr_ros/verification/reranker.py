@@ -1,14 +1,12 @@
 """The second stage: NCGM weighs candidates by their local features."""
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from vpr_ros.common.arrays import Array, gather_parts
 from vpr_ros.common.consensus import Consensus
 from vpr_ros.common.errors import VprError
 from vpr_ros.networks import consensus
-from vpr_ros.networks.hardware import configure_torch
+from vpr_ros.networks.hardware import device_of
 from vpr_ros.settings import MAX_CANDIDATES, Compute
 
 
@@ -16,33 +14,29 @@ class Reranker:
     def __init__(self, parts: list[Array], compute: Compute) -> None:
         """`parts` are the local features of consecutive places. They stay on disk."""
         self.parts = parts
-        self.device = configure_torch(compute)
-        self.scratch = consensus.new_scratch()  # so one thread at a time may use this object
+        self.device = device_of(compute)
 
-    @torch.inference_mode()
-    def score(self, query: Tensor | Array, places: Array) -> Consensus:
-        return Consensus(*consensus.scores(self._correspond(query, places)).cpu().numpy())
+    def score(self, query: Array, places: Array) -> Consensus:
+        return Consensus(*consensus.scores(self._correspond(query, places)))
 
-    @torch.inference_mode()
-    def correspondences(self, query: Tensor | Array, place: int) -> Array:
+    def correspondences(self, query: Array, place: int) -> Array:
         """Rows of x, y in the query, x, y in the place, all from 0 to 1, and strength."""
         matches = self._correspond(query, np.array([place]))
-        strength = consensus.strength(matches)[0].cpu().numpy()
+        strength = consensus.strength(matches)[0]
         (patches,) = np.nonzero(strength > 0.05)
-        partners = matches.partner[0].cpu().numpy()[patches]
+        partners = matches.partner[0][patches]
         return np.column_stack([_centres(patches), _centres(partners), strength[patches]])
 
-    def _correspond(self, query: Tensor | Array, places: Array) -> consensus.Correspondences:
+    def _correspond(self, query: Array, places: Array) -> consensus.Correspondences:
         if not 0 < len(places) <= MAX_CANDIDATES:
             raise VprError(f"{len(places)} candidates; there must be 1 to {MAX_CANDIDATES}")
         count, size = sum(map(len, self.parts)), self.parts[0][0].size
         if len(outside := places[(places < 0) | (places >= count)]):
             raise VprError(f"candidate {outside[0]} is not among the map's {count} places")
-        query = torch.as_tensor(query, device=self.device)
-        if query.numel() != size:
-            raise VprError(f"{query.numel()} local feature values; expected {size}")
-        candidates = torch.from_numpy(gather_parts(self.parts, places)).to(self.device)
-        return consensus.correspond(query.view(candidates.shape[1:]), candidates, self.scratch)
+        if query.size != size:
+            raise VprError(f"{query.size} local feature values; expected {size}")
+        candidates = gather_parts(self.parts, places)
+        return consensus.correspond(query.reshape(candidates.shape[1:]), candidates, self.device)
 
 
 def _centres(patches: Array) -> Array:

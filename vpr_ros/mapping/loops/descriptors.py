@@ -1,14 +1,13 @@
 """The descriptors of a map that grows: those of a stored map, if any, and then the new ones."""
 
 from collections.abc import Mapping
+from functools import reduce
 from typing import Any
-
-import numpy as np
-import torch
 
 from vpr_ros.common.arrays import Array, Arrays
 from vpr_ros.common.consensus import Consensus
 from vpr_ros.common.growing import GrowingArray
+from vpr_ros.common.scores import Scores, joined
 from vpr_ros.maps.map import Map
 from vpr_ros.retrieval.index import Index
 from vpr_ros.retrieval.indexes import index_type, row_of
@@ -30,26 +29,25 @@ class Descriptors:
         for name, technique in techniques.items():
             if map:
                 self.indexes[name]["map"] = index_type(technique)(
-                    map.arrays(name), technique.device
+                    map.arrays(name), technique.device_name
                 )
 
-    @torch.inference_mode()
     def add(self, descriptions: Descriptions) -> None:
         for name, technique in self.techniques.items():
             kind, row = index_type(technique), row_of(technique, descriptions[name])
             self._append(name, {key: value[None] for key, value in row.items()})
             for blocks in kind.derive(self._added_arrays(name)):
                 self._append(name, blocks)
-            # It is made anew with each place, which on a GPU would copy all the others again.
-            self.indexes[name]["added"] = kind(self._added_arrays(name), torch.device("cpu"))
+            if index := self.indexes[name].get("added"):
+                index.grow(self._added_arrays(name))
+            else:
+                self.indexes[name]["added"] = kind(self._added_arrays(name))
 
-    @torch.inference_mode()
-    def scores(self, descriptions: Descriptions) -> Arrays:
-        """Of each technique, for every place."""
+    def scores(self, descriptions: Descriptions) -> Scores:
         scores = {}
         for name, indexes in self.indexes.items():
-            parts = [index.scores(descriptions[name].vector).cpu() for index in indexes.values()]
-            scores[name] = torch.cat(parts).nan_to_num_(0, 0, 0).numpy()
+            parts = [index.scores(descriptions[name].vector) for index in indexes.values()]
+            scores[name] = reduce(joined, parts)
         return scores
 
     def consensus(self, technique: str, description: Description, places: Array) -> Consensus:
@@ -58,10 +56,9 @@ class Descriptors:
         self.reranker.parts = [part["local"] for part in parts if part]
         return self.reranker.score(description.local, places)
 
-    def _append(self, technique: str, blocks: Mapping[str, torch.Tensor]) -> None:
+    def _append(self, technique: str, blocks: Arrays) -> None:
         arrays = self.added[technique]
-        for key, block in blocks.items():
-            rows = np.asarray(block.cpu())
+        for key, rows in blocks.items():
             if key in arrays:
                 arrays[key].append(rows)
             else:

@@ -9,7 +9,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import torch
 
 from vpr_ros.common import images
 from vpr_ros.common.arrays import Array
@@ -21,10 +20,11 @@ from vpr_ros.mapping.fixed_pixels import learn_mask
 from vpr_ros.mapping.loops.descriptors import Descriptions, Descriptors
 from vpr_ros.maps.database import Place
 from vpr_ros.maps.map import Map
+from vpr_ros.networks.hardware import limit_torch
 from vpr_ros.retrieval.retriever import restore
 from vpr_ros.settings import Compute, Sections
 from vpr_ros.techniques import registry
-from vpr_ros.techniques.base import largest_size
+from vpr_ros.techniques.base import described, largest_size
 
 FITS = (12, 30, 90, 270)  # numbers of places. More than the last would hardly change the fit
 
@@ -60,10 +60,9 @@ class Memory:
     def __len__(self) -> int:
         return self.mapped + len(self.added)
 
-    @torch.inference_mode()
     def look(self, image: Array) -> Picture:
         """This is safe on several threads."""
-        torch.set_num_threads(1)  # the backbone has threads of its own
+        limit_torch(1)  # the backbone has threads of its own
         image, mask = images.fit_within(image, images.KEYFRAME_SIDE), self.mask
         small = prepared(image, mask, self.size)
         techniques = {} if images.is_blank(small) else self.techniques
@@ -73,7 +72,7 @@ class Memory:
     def describe(self, picture: Picture) -> Descriptions:
         """Empty before the first fit."""
         features = picture.features if self.descriptors else {}
-        return {name: self.techniques[name].describe(each) for name, each in features.items()}
+        return {name: described(self.techniques[name], each) for name, each in features.items()}
 
     def score(self, descriptions: Descriptions) -> Scored:
         if not (self.descriptors and descriptions):
@@ -84,13 +83,13 @@ class Memory:
         )
         return Scored(self.descriptors.scores(descriptions), consensus)
 
-    def add(self, place: Place, camera: Camera, picture: Picture, described: Descriptions) -> int:
+    def add(self, place: Place, camera: Camera, picture: Picture, seen: Descriptions) -> int:
         """Returns its row."""
         self.added.append((place, camera.for_image(images.size_of(picture.jpeg))))
         self.jpegs.append(np.frombuffer(picture.jpeg, np.uint8))
         self.jpeg_offsets.append(self.jpegs.count)
         if self.descriptors:
-            self.descriptors.add(described)
+            self.descriptors.add(seen)
         if self.to_fit is not None:
             self.to_fit.append(picture)
             if len(self.to_fit) in FITS:

@@ -46,7 +46,7 @@ REMEMBERED_VIEWS = 8  # the last few may show a passer-by
 
 class View(NamedTuple):
     waypoint: int  # its match
-    z: Arrays  # (W,) of each technique
+    z: Arrays  # of each technique, as `Evidence` has them
     has_stopped: bool  # it repeats the frame before
     has_jumped: bool  # its match was unlikely, while the robot was being tracked
 

@@ -1,12 +1,13 @@
 """Fuse the techniques' score vectors, each weighted by how well it has lately fitted the track."""
 
+from collections import deque
 from collections.abc import Sequence
 
 import numpy as np
 
-from vpr_ros.common.arrays import Array, Arrays, robust_zscore, unit
+from vpr_ros.common.arrays import Array, Arrays, robust_zscore, top, unit
+from vpr_ros.common.scores import Scores, sample_of, usual, worth_scoring
 from vpr_ros.matching.adaptive.constants import RIGHT_RADIUS
-from vpr_ros.matching.history import History
 from vpr_ros.matching.route import Route
 
 REPEAT_CORRELATION = 0.97  # score vectors that correlate more show nothing new
@@ -25,43 +26,86 @@ BIAS_PRIOR_FRAMES = 10  # of zero bias, so that the first frames change little
 
 
 def correlations(first: Arrays, second: Arrays) -> dict[str, float]:
-    """Of two frames' z-scores (W,), for each technique that scored both.
+    """Of two frames' `Evidence.z`, for each technique that scored both.
 
     The route may have grown since the `second`.
     """
-    shared = ((name, z, second[name]) for name, z in first.items() if name in second)
-    return {name: float(unit(z[: len(other)]) @ unit(other)) for name, z, other in shared}
+    shared = ((z, second[name], name) for name, z in first.items() if name in second)
+    return {name: float(unit(z[: len(old)]) @ unit(old[: len(z)])) for z, old, name in shared}
+
+
+class Bias:
+    """Of one technique, at each waypoint. One that a frame does not score has a z-score of zero."""
+
+    def __init__(self, waypoints: int) -> None:
+        self.values = np.zeros(waypoints, np.float32)
+        self.updated_in = np.zeros(waypoints, np.int32)  # the frame, for each value
+        self.frame = 0
+
+    def grow(self, waypoints: int) -> None:
+        added = 0, waypoints - len(self.values)
+        self.values, self.updated_in = np.pad(self.values, added), np.pad(self.updated_in, added)
+
+    def at(self, waypoints: Array) -> Array:
+        missed = (self.frame - self.updated_in[waypoints]).astype(np.float32)
+        kept = np.float32(1 - 1 / (BIAS_FRAMES + BIAS_PRIOR_FRAMES)) ** missed
+        return np.asarray(self.values[waypoints] * kept)
+
+    def update(self, waypoints: Array, z: Array, trust: Array) -> None:
+        """`trust` is how much each of `z` counts, from 0 to 1."""
+        bias = self.at(waypoints)
+        self.frame += 1
+        frames = min(self.frame, BIAS_FRAMES) + BIAS_PRIOR_FRAMES
+        self.values[waypoints] = bias + trust * (z - bias) / frames
+        self.updated_in[waypoints] = self.frame
 
 
 class Evidence:
-    """W is the number of waypoints."""
+    """On a large map, a frame scores only some waypoints. The others count as usual ones."""
 
     def __init__(self, route: Route, techniques: Sequence[str]) -> None:
         self.route = route
-        self.z: Arrays = {}  # (W,) of each technique that scored the current frame
-        self.correlations: dict[str, float] = {}  # of those with the last frame that was learned
-        self.past_z = {name: History(TRACK_FRAMES, len(route)) for name in techniques}
-        self.past_matches = History(TRACK_FRAMES, 2)  # the waypoint, and its probability
-        self.bias: Arrays = {name: np.zeros(len(route), np.float32) for name in techniques}
+        self.z: Arrays = {}  # of the route's sample, by each technique that scored the frame
+        self.last_z = {name: np.zeros(1) for name in techniques}  # of the last frame learned from
+        self.correlations: dict[str, float] = {}  # between those two
+        # For the last frames: the z-score at the match, and the probability of that match.
+        self.along_track: dict[str, deque[tuple[float, float]]] = {
+            name: deque(maxlen=TRACK_FRAMES) for name in techniques
+        }
+        self.bias = {name: Bias(len(route)) for name in techniques}
         self.weights = dict.fromkeys(techniques, 1.0)
 
     def grow(self, route: Route) -> None:
-        added, self.route = len(route) - len(self.route), route
-        self.bias = {name: np.pad(bias, (0, added)) for name, bias in self.bias.items()}
-        for past in self.past_z.values():
-            past.widen(added)
+        self.route = route
+        self.last_z = {name: self._padded(z) for name, z in self.last_z.items()}
+        for bias in self.bias.values():
+            bias.grow(len(route))
 
-    def fuse(self, scores: Arrays) -> Array:
-        """From a score for each place by some or all techniques, to (W,) z-scores."""
-        self.z = {name: robust_zscore(self.route.by_waypoint(s)) for name, s in scores.items()}
-        last = {name: past.frame() for name, past in self.past_z.items()}
-        self.correlations = correlations(self.z, last)
-        weights = np.array([self.weights[name] for name in scores], np.float32)
+    def observe(self, scores: Scores) -> None:
+        """Take a frame's scores for each place, by some or all techniques."""
+        self.scores = {name: self.route.by_waypoint(each) for name, each in scores.items()}
+        self.usual = {name: usual(each) for name, each in self.scores.items()}
+        self.z = {name: robust_zscore(each) for name, each in self.usual.items()}
+        self.correlations = correlations(self.z, self.last_z)
+
+    def fuse(self, expected: Array) -> None:
+        """Score the waypoints that look best, and those at which the robot is `expected`."""
+        self.scored = worth_scoring(self.scores.values(), expected)
+        self.scored_z = {name: self._z_at(name, self.scored) for name in self.scores}
+        weights = np.array([self.weights[name] for name in self.scores], np.float32)
         weights /= np.linalg.norm(weights)
-        fused = np.zeros(len(self.route), np.float32)
-        for weight, (name, z) in zip(weights, self.z.items(), strict=True):
-            fused += weight * (z - self.bias[name])
-        return fused
+        self.fused = np.zeros(len(self.scored), np.float32)
+        for weight, (name, z) in zip(weights, self.scored_z.items(), strict=True):
+            self.fused += weight * (z - self.bias[name].at(self.scored))
+
+    def best(self, count: int) -> Array:
+        """Waypoints, by their fused z-scores."""
+        return np.asarray(self.scored[top(self.fused, count)])
+
+    def at(self, waypoints: Array) -> Array:
+        """Their fused z-scores."""
+        rows = self.scored.searchsorted(waypoints).clip(max=len(self.scored) - 1)
+        return np.where(self.scored[rows] == waypoints, self.fused[rows], np.float32(0))
 
     def is_repeat(self) -> bool:
         """Whether this frame only repeats the last one that was learned from."""
@@ -74,26 +118,32 @@ class Evidence:
         return float(np.interp(correlation, (NEW_VIEW_CORRELATION, REPEAT_CORRELATION), (1, 0)))
 
     def strongest_technique(self, waypoint: int) -> str:
-        return max(self.z, key=lambda name: self.weights[name] * self.z[name][waypoint])
+        z = self._z_of_each(waypoint)
+        return max(z, key=lambda name: self.weights[name] * z[name])
 
     def learn(self, waypoint: int, probability: float) -> None:
         """Learn from the current frame, which was taken near `waypoint` with that probability."""
-        self.past_matches.push(np.array([waypoint, probability]))
-        for name, past in self.past_z.items():
-            past.push(self.z.get(name, 0.0))
-        for name in self.z:
-            self._update_bias(name, waypoint, probability)
+        at_match = self._z_of_each(waypoint)
+        for name, past in self.along_track.items():
+            past.append((at_match.get(name, 0.0), probability))
+            self.last_z[name] = self.z.get(name, np.zeros(1))
+        # A high score where the robot is, is no bias.
+        trust = 1 - probability * (np.abs(self.scored - waypoint) <= RIGHT_RADIUS)
+        for name, z in self.scored_z.items():
+            self.bias[name].update(self.scored, z, trust)
             self._update_weight(name)
 
-    def _update_bias(self, name: str, waypoint: int, probability: float) -> None:
-        frames = min(self.past_matches.pushed, BIAS_FRAMES) + BIAS_PRIOR_FRAMES
-        step = np.float32(1 / frames) * (self.z[name] - self.bias[name])
-        here = slice(max(waypoint - RIGHT_RADIUS, 0), waypoint + RIGHT_RADIUS + 1)
-        step[here] *= 1 - probability  # a high score where the robot is, is no bias
-        self.bias[name] += step
+    def _padded(self, z: Array) -> Array:
+        """With zeros for the waypoints that have joined the sample."""
+        return np.pad(z, (0, max(len(sample_of(len(self.route))) - len(z), 0)))
+
+    def _z_at(self, technique: str, waypoints: Array) -> Array:
+        return robust_zscore(self.scores[technique][waypoints], among=self.usual[technique])
+
+    def _z_of_each(self, waypoint: int) -> dict[str, float]:
+        return {name: float(self._z_at(name, np.array([waypoint]))[0]) for name in self.scores}
 
     def _update_weight(self, name: str) -> None:
-        waypoints, probabilities = self.past_matches.buffer.T
-        along_track = self.past_z[name].buffer[np.arange(TRACK_FRAMES), waypoints.astype(int)]
-        mean_z = (along_track.clip(*Z_RANGE) @ probabilities + PRIOR_Z) / (probabilities.sum() + 1)
+        z, probabilities = np.transpose(self.along_track[name])
+        mean_z = (z.clip(*Z_RANGE) @ probabilities + PRIOR_Z) / (probabilities.sum() + 1)
         self.weights[name] = max(mean_z / PRIOR_Z, MIN_RELATIVE_Z) ** WEIGHT_EXPONENT

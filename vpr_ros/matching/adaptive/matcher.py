@@ -5,9 +5,10 @@ from functools import cache
 
 import numpy as np
 
-from vpr_ros.common.arrays import Array, Arrays, top
+from vpr_ros.common.arrays import Array, top
 from vpr_ros.common.consensus import Consensus
 from vpr_ros.common.probability import log_odds
+from vpr_ros.common.scores import Scores
 from vpr_ros.matching.adaptive import peak
 from vpr_ros.matching.adaptive.acceptance import Acceptance, Verdict, View
 from vpr_ros.matching.adaptive.belief import Belief
@@ -25,6 +26,7 @@ from vpr_ros.matching.route import Route
 
 STOP_FRAMES = 3  # repeated ones, after which the speed before them says little
 MIN_HYPOTHESES = 20  # best-scoring waypoints that enter the belief, however few are re-ranked
+EXPECTED_WAYPOINTS = 128  # of the belief, which a large map scores besides those that look best
 TRACKED_SHARE = 0.25  # of the candidates, which the track chooses. The frame chooses the rest
 MIN_PRIOR = 0.01  # a match that was less likely before the frame is a jump
 MIN_SAFE_TO_COAST = 0.5  # a track that is more likely wrong than right is lost
@@ -54,9 +56,9 @@ class Adaptive(Matcher):
         self.route = self.motion_model.route = self.track.route = self.acceptance.route = route
         self.evidence.grow(route)
 
-    def propose(self, scores: Arrays, travel: float | None = None) -> Array:
+    def propose(self, scores: Scores, travel: float | None = None) -> Array:
         self.scores = scores
-        self.fused = self.evidence.fuse(scores)
+        self.evidence.observe(scores)
         self.odometry.add(travel)
         # A frame that repeats the last replaces it. If it counted again, standing still in front
         # of anything would end in certainty.
@@ -70,9 +72,12 @@ class Adaptive(Matcher):
         if self.single:
             places = self.single.propose(scores)
             self.candidates = self.route.waypoint_of(places)
+            self.evidence.fuse(expected=self.candidates)
             self.prior = self.predicted.including(self.candidates)
             return places
-        best_scoring = top(self.fused, max(self.settings.candidates, MIN_HYPOTHESES))
+        likeliest = top(self.predicted.waypoint_mass(), EXPECTED_WAYPOINTS)
+        self.evidence.fuse(expected=self.predicted.waypoints[likeliest])
+        best_scoring = self.evidence.best(max(self.settings.candidates, MIN_HYPOTHESES))
         self.prior = self.predicted.including(best_scoring)
         self.candidates = self._choose_candidates()
         return self.route.middle_place[self.candidates]
@@ -134,13 +139,13 @@ class Adaptive(Matcher):
     def _choose_candidates(self) -> Array:
         """The waypoints to re-rank."""
         count = self.settings.candidates
-        priority = self.fused[self.prior.waypoints]
+        priority = self.evidence.at(self.prior.waypoints)
         log_posterior = np.log(self.prior.waypoint_mass()) + log_likelihood(priority)
         priority[top(log_posterior, 1 + int(count * TRACKED_SHARE))] = np.inf
         return self.prior.waypoints[top(priority, count)]
 
     def _measure(self, consensus: Consensus | None) -> Measurement:
-        measurement = Measurement.of_appearance(self.fused[self.prior.waypoints])
+        measurement = Measurement.of_appearance(self.evidence.at(self.prior.waypoints))
         if consensus is None:
             if len(self.route) <= MIN_RIVALS:
                 _warn_of_small_map()

@@ -5,6 +5,7 @@ from collections import deque
 import numpy as np
 
 from vpr_ros.common.arrays import Array, Arrays, top, zscore
+from vpr_ros.common.scores import Scores
 from vpr_ros.matching.base import Ranking, RankingMatcher
 from vpr_ros.matching.history import History
 
@@ -45,8 +46,8 @@ class Mpf(RankingMatcher):
         self.emissions = History(MAX_FRAMES, len(self.route.order))
         self.qualities: deque[float] = deque(maxlen=MAX_FRAMES)
 
-    def rank(self, scores: Arrays) -> Ranking:
-        kept = vote({name: observation(vector) for name, vector in scores.items()})
+    def rank(self, by_place: Scores) -> Ranking:
+        kept = vote({name: observation(vector) for name, vector in self.in_order(by_place).items()})
         emission = np.log(list(kept.values())).sum(0)
         self.emissions.push(emission)
         self.qualities.append(quality(emission, int(emission.argmax())))

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from vpr_ros.common.arrays import Array, Arrays, top, zscore
+from vpr_ros.common.arrays import Array, top, zscore
+from vpr_ros.common.scores import Scores
 from vpr_ros.matching.base import Ranking, RankingMatcher
 from vpr_ros.matching.history import History
 
@@ -29,8 +30,8 @@ class Music(RankingMatcher):
         shape = len(self.route.order), self.settings.history, self.settings.window
         self.sic = {name: Sic(*shape) for name in self.techniques}
 
-    def rank(self, scores: Arrays) -> Ranking:
-        rankings = []
+    def rank(self, by_place: Scores) -> Ranking:
+        scores, rankings = self.in_order(by_place), []
         for name, sic in self.sic.items():
             if name not in scores:
                 sic.history.push(0)

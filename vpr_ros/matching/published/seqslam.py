@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from vpr_ros.common.arrays import Array, Arrays, top
+from vpr_ros.common.arrays import Array, top
+from vpr_ros.common.scores import Scores
 from vpr_ros.matching.base import Ranking, RankingMatcher
 from vpr_ros.matching.history import History
 
@@ -23,8 +24,8 @@ class Seqslam(RankingMatcher):
         frames = max(self.settings.history, 1)
         self.history = History(frames, len(self.route.order), margin=2 * frames)
 
-    def rank(self, scores: Arrays) -> Ranking:
-        enhanced = {name: enhance(vector) for name, vector in scores.items()}
+    def rank(self, by_place: Scores) -> Ranking:
+        enhanced = {name: enhance(vector) for name, vector in self.in_order(by_place).items()}
         history, places = self.history, len(self.route.order)
         history.push(np.mean(list(enhanced.values()), axis=0))
         sums = np.zeros((len(SLOPES), places), np.float32)

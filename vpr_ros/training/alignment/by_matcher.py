@@ -5,14 +5,15 @@ from functools import partial
 import numpy as np
 from scipy.stats import siegelslopes
 
-from vpr_ros.common.arrays import Array, Arrays, robust_zscore
+from vpr_ros.common.arrays import Array, robust_zscore
 from vpr_ros.common.progress import progress
+from vpr_ros.common.scores import Scores
 from vpr_ros.localizer.localizer import Scored
 from vpr_ros.localizer.pipeline import Pipeline
 from vpr_ros.maps.map import Map
 from vpr_ros.matching.base import MatchSettings
 from vpr_ros.matching.route import Route
-from vpr_ros.networks.hardware import configure_torch
+from vpr_ros.networks.hardware import device_of
 from vpr_ros.retrieval.indexes import stored_indexes
 from vpr_ros.settings import Compute
 from vpr_ros.sources.keyframes import Motion
@@ -30,7 +31,7 @@ class MatcherAlignment:
 
     def __init__(self, map: Map, route: Route, compute: Compute) -> None:
         self.route = route
-        self.indexes = stored_indexes(map, map.arrays, configure_torch(compute))
+        self.indexes = stored_indexes(map, map.arrays, device_of(compute))
         self.local = map.arrays("sce")["local"]
         self.reranker = Reranker([self.local], compute)
 
@@ -68,9 +69,9 @@ class MatcherAlignment:
                 found[row] = self.route.position[self.route.waypoint_of(match.place)] + match.offset
         return found
 
-    def _scores(self, place: int) -> Arrays:
+    def _scores(self, place: int) -> Scores:
         indexes = self.indexes.items()
-        return {name: index.scores(index.vector(place)).cpu().numpy() for name, index in indexes}
+        return {name: index.scores(index.vector(place)) for name, index in indexes}
 
 
 def smoothed(found: Array) -> Array:

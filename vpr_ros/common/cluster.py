@@ -3,7 +3,8 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
+from datetime import timedelta
+from typing import Any, TypeVar
 
 import torch
 from torch import distributed, nn
@@ -12,13 +13,14 @@ T = TypeVar("T")
 
 
 @contextmanager
-def joined() -> Iterator[None]:
+def joined(patience: timedelta | None = None) -> Iterator[None]:
+    """`patience` is how long a process waits for another, if not torch's half an hour."""
     if "WORLD_SIZE" not in os.environ:
         yield
         return
     if torch.cuda.is_available():
         torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
-    distributed.init_process_group()
+    distributed.init_process_group(timeout=patience)
     try:
         yield
     finally:
@@ -37,6 +39,20 @@ def from_leader(compute: Callable[[], T]) -> T:
     distributed.broadcast_object_list(box)
     assert box[0] is not None
     return box[0]
+
+
+def scatter(shares: list[Any] | None = None) -> Any:
+    """The first process gives a share for each. All get their own."""
+    box: list[Any] = [None]
+    distributed.scatter_object_list(box, shares, src=0)
+    return box[0]
+
+
+def gather(share: T) -> list[T]:
+    """The first process gets the share of each, and the others nothing."""
+    shares: list[Any] = [] if rank() else [None] * distributed.get_world_size()
+    distributed.gather_object(share, shares or None, dst=0)
+    return shares
 
 
 def on_leader(report: Callable[[str], None]) -> Callable[[str], None]:
