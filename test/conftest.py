@@ -11,7 +11,9 @@ import two_cameras
 from hypothesis import settings
 
 from support import PLACES, SHARED, STEP, vpr
+from vpr_ros.benchmarks.generated import with_distractors
 from vpr_ros.mapping.build import build_map
+from vpr_ros.maps.map import Map
 from vpr_ros.nodes.runner import keep_on_this_host, ros
 from vpr_ros.sources.export import write_bag, write_folder
 from vpr_ros.sources.folder import image_files, read_image
@@ -93,6 +95,12 @@ def maps(tmp_path_factory):
 @pytest.fixture(scope="session")
 def street_map(street, maps):
     return build_map(street.drive(STEP * np.arange(PLACES)), maps / "street").path
+
+
+@pytest.fixture(scope="session")
+def large_map(street_map, maps):
+    """The street's places, and generated ones after them."""
+    return with_distractors(Map(street_map), 3000, maps / "large").path
 
 
 @pytest.fixture(scope="session")

@@ -18,7 +18,7 @@ def remember_backbone(monkeypatch):
     def onnx_runner(file, compute):
         # On shared cores, a second thread would mostly spin.
         session = load(file, compute.model_copy(update={"threads": 1}))
-        if file.name.startswith("head"):
+        if not file.name.startswith("dinov2"):
             return session
 
         def run(image):

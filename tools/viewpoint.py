@@ -124,7 +124,7 @@ def variants(sce, queries, places, ignored):
 
 def main(data):
     sce, rng = (
-        Sce(SceSettings(all_layers=True), Compute(device="cpu").side_by_side()),
+        Sce(SceSettings(), Compute(device="cpu").side_by_side()),
         np.random.default_rng(0),
     )
     sets = [posed_set(data / "posed" / name, depth) for name, depth in DEPTHS.items()]

@@ -19,12 +19,12 @@ from vpr_ros.maps.map import Map
 from vpr_ros.settings import Compute
 from vpr_ros.sources.folder import image_files, read_image
 from vpr_ros.techniques import registry
-from vpr_ros.techniques.sce import SceSettings
+from vpr_ros.techniques.sce import Sce, SceSettings
 from vpr_ros.training.checkpoint import Position, State, save_checkpoint
 from vpr_ros.training.datasets import read_groups
 from vpr_ros.training.descent import Descent
 from vpr_ros.training.examples import OTHER, Example, Examples
-from vpr_ros.training.inputs import Inputs, sce_to_train
+from vpr_ros.training.inputs import Inputs
 from vpr_ros.training.settings import TrainSettings
 from vpr_ros.training.trainer import Trainer
 
@@ -150,7 +150,7 @@ def every_epoch_is_better(monkeypatch):
 @pytest.mark.usefixtures("every_epoch_is_better")
 def test_modules_learn_without_the_held_out_stretch(two_passes, day, dusk, tmp_path, monkeypatch):
     settings, compute = TrainSettings(epochs=1, steps=3, margin=MARGIN), Compute(threads=1)
-    tokens = Inputs(sce_to_train(SceSettings(), compute), two_passes, settings, compute)
+    tokens = Inputs(Sce(SceSettings(), compute), two_passes, settings, compute)
     trainer, load, learned_from = Trainer(tokens, settings, compute, print), tokens.one, set()
     monkeypatch.setattr(tokens, "one", lambda key: learned_from.add(key[0]) or load(key))
     model, _ = trainer.train_modules(trainer.starting_head(), State(Position("")), lambda _: None)
@@ -169,7 +169,7 @@ def test_modules_learn_without_the_held_out_stretch(two_passes, day, dusk, tmp_p
 @pytest.mark.usefixtures("every_epoch_is_better")
 def test_trained_blocks_of_the_backbone_reach_a_map(two_passes, day, dusk, tmp_path):
     settings = TrainSettings(blocks=1, epochs=1, rerank_epochs=0, steps=2, margin=MARGIN)
-    sce, compute = sce_to_train(SceSettings(), Compute()), Compute()
+    sce, compute = Sce(SceSettings(), Compute()), Compute()
     trainer = Trainer(Inputs(sce, two_passes, settings, compute), settings, compute, print)
     model, _ = trainer.train_modules(trainer.starting_head(), State(Position("")), lambda _: None)
     head, backbone = tmp_path / "h.safetensors", tmp_path / "h.backbone.safetensors"

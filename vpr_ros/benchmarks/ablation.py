@@ -22,10 +22,10 @@ from vpr_ros.matching.base import combine
 from vpr_ros.networks import consensus
 from vpr_ros.settings import Compute
 from vpr_ros.sources.frames import Source
-from vpr_ros.techniques.sce import SceSettings
+from vpr_ros.techniques.sce import Sce, SceSettings
 from vpr_ros.training.checkpoint import Position, State
 from vpr_ros.training.examples import Example, Examples
-from vpr_ros.training.inputs import Inputs, sce_to_train
+from vpr_ros.training.inputs import Inputs
 from vpr_ros.training.model import Model, centred_cosines
 from vpr_ros.training.routes import route_examples
 from vpr_ros.training.settings import TrainSettings
@@ -84,7 +84,7 @@ class Ablation:
             for each in frames
             for index, frame in enumerate(each[begin:])
         ]
-        sce = sce_to_train(model, compute)
+        sce = Sce(model, compute.side_by_side())
         self.settings, self.compute = settings, compute
         self.tokens = Inputs(sce, Examples([training]), settings, compute)
         self.test = Inputs(sce, Examples([test]), settings, compute, pixels=settings.blocks > 0)

@@ -1,9 +1,11 @@
 """The images and maps that the benchmarks share."""
 
+import shutil
 from collections.abc import Callable
 from functools import cached_property
 from itertools import cycle
 from pathlib import Path
+from tempfile import mkdtemp
 
 import numpy as np
 
@@ -30,7 +32,9 @@ class Inputs:
         folders: tuple[Path, Path] | None,
         sizes: list[int],
         posed: Path | None = None,
+        against: Path | None = None,
     ) -> None:
+        self.against = against and against.resolve()  # a checkout of another version
         self.posed = posed  # a folder with map/, map.csv, query/ and camera.yaml
         self.scratch, self.compute, self.sizes = scratch, compute, sizes
         self.reference, self.query = folders or self._render()
@@ -46,8 +50,14 @@ class Inputs:
 
     def map(self, places: int = 1000) -> Map:
         if places not in self.maps:
-            self.maps[places] = with_distractors(self.real, places, self.scratch / f"map-{places}")
+            self.maps[places] = with_distractors(self.real, places, self._new_folder())
         return self.maps[places]
+
+    def map_to_change(self, places: int) -> Path:
+        """A large one is not copied. It is made again if another benchmark needs it."""
+        if (map := self.map(places)) is self.real:
+            return Path(shutil.copytree(map.path, self._new_folder()))
+        return self.maps.pop(places).path
 
     def localizing(self, techniques: str = "") -> Callable[[], object]:
         localizer = Localizer(
@@ -55,6 +65,9 @@ class Inputs:
         )
         frames = cycle(self.frames)
         return lambda: localizer.localize(next(frames))
+
+    def _new_folder(self) -> Path:
+        return Path(mkdtemp(dir=self.scratch), "map")
 
     def _render(self) -> tuple[Path, Path]:
         street, positions = Street(300), 1.5 * np.arange(200)

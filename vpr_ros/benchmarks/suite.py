@@ -4,10 +4,11 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from vpr_ros.benchmarks import loops, pose, scale, stages
+from vpr_ros.benchmarks import growth, loops, pose, recall, scale, stages, versions
 from vpr_ros.common.files import atomically
 
 BENCHMARKS = {
+    "call": versions.call,
     "pipeline": stages.pipeline,
     "ncgm": stages.ncgm,
     "pose": pose.stage,
@@ -15,11 +16,12 @@ BENCHMARKS = {
     "cohog": stages.cohog,
     "matchers": stages.matchers,
     "folders": stages.folders,
-    "extension": scale.extension,
     "loops": loops.frames,
     "commands": stages.commands,
     "scale": scale.library,
-    "recall": scale.recall,
+    "recall": recall.rows,
+    "building": growth.building,
+    "extension": growth.extension,
 }
 
 

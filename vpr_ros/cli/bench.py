@@ -60,6 +60,7 @@ def _print_ablation(inputs: "Inputs", values: dict[str, Any]) -> None:
     default=(1000, 10_000, 100_000),
     help="Map sizes. Each 100,000 places take 4 GB of temporary disk.",
 )
+@click.option("--against", type=PATH, help="For call: a checkout of another version.")
 @click.option("--figure", type=PATH, default="matching-time.png", show_default=True)
 @click.option("--json", "json_file", type=PATH, help="Write the rows here.")
 @click.option("--tolerance", type=click.IntRange(0), default=1, help="Frames, for the ablation.")
@@ -72,14 +73,15 @@ def bench(only: str, images: tuple[Path, Path] | None, figure: Path, **values: A
     from vpr_ros.benchmarks import suite, timing
     from vpr_ros.benchmarks.inputs import Inputs
 
-    benchmarks = suite.BENCHMARKS | {"topics": topics}
+    benchmarks = {"topics": topics} | suite.BENCHMARKS
     for name in sorted({*names(only)} - {*benchmarks, "ablation"}):
         raise unknown("benchmark", name, benchmarks)
     keep_on_this_host()
     compute = Compute.pick(values)
     rows: list[timing.Row] = []
     with TemporaryDirectory() as scratch:
-        inputs = Inputs(Path(scratch), compute, images, sorted(values["places"]), values["posed"])
+        sizes = sorted(values["places"])
+        inputs = Inputs(Path(scratch), compute, images, sizes, values["posed"], values["against"])
         for name in names(only) or benchmarks:
             click.echo(f"running {name}", err=True)
             if name == "ablation":

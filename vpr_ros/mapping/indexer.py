@@ -87,9 +87,7 @@ class Indexer:
             return False
         for name, technique in self.techniques.items():
             built = manifest["techniques"][name]
-            # A setting that is newer than the map counts as its default.
-            defaults = {key: field.default for key, field in technique.Config.model_fields.items()}
-            now, then = self._settings(name), registry.without_code(defaults) | built["settings"]
+            now, then = self._settings(name), built["settings"]
             changed = {key for key in {*now, *then} if now.get(key) != then.get(key)}
             # The file of weights may move. Its fingerprint says whether it is the same.
             if changed - {"weights"} or technique.weights != built["weights"]:

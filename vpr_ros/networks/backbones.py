@@ -18,7 +18,6 @@ class Backbone:
     taps: tuple[int, ...]  # the layers whose tokens it gives
     size: Size
     grid: tuple[int, int]  # rows, columns
-    early_taps: tuple[int, ...] = ()  # as many, which do along a route and take less time
     published: str = ""  # where its weights are, if on the hub
 
     @property
@@ -35,7 +34,7 @@ class Backbone:
         shape = self.width, self.grid
         network = Cct(*shape) if is_cct else Dinov2(*shape, self.taps)
         tensors = read_tensors(file)
-        is_own_layout = tensors.keys() >= network.state_dict().keys()  # as `vpr train` writes it
+        is_own_layout = tensors.keys() == network.state_dict().keys()  # as `vpr train` writes it
         try:
             load_into(network, tensors if is_own_layout else network.convert(tensors), file)
         except KeyError as error:
@@ -43,14 +42,14 @@ class Backbone:
         return network
 
 
-def _dinov2(name: str, width: int, early_taps: tuple[int, ...] = ()) -> Backbone:
+def _dinov2(name: str, width: int) -> Backbone:
     published = f"hf://facebook/{name}/model.safetensors"
     # The earlier layer keeps structure, and the last survives a change of viewpoint.
-    return Backbone("Dinov2", width, (8, 12), (224, 168), (12, 16), early_taps, published)
+    return Backbone("Dinov2", width, (8, 12), (224, 168), (12, 16), published)
 
 
 BACKBONES = {
-    "dinov2-small": _dinov2("dinov2-small", 384, early_taps=(7, 8)),
+    "dinov2-small": _dinov2("dinov2-small", 384),
     "dinov2-base": _dinov2("dinov2-base", 768),
     "cct": Backbone("Cct", 384, (14,), (384, 384), (24, 24)),
 }

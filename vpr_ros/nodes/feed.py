@@ -20,6 +20,7 @@ from vpr_ros.nodes.conversions import image_message, time_message
 from vpr_ros.nodes.parameters import KeyframeParameters
 from vpr_ros.sources.keyframes import KeyframeRule
 from vpr_ros.sources.messages import Message
+from vpr_ros.sources.parking import Parking
 from vpr_ros.sources.rig import NO_MOUNTING
 
 JPEG_QUALITY = 95
@@ -35,6 +36,7 @@ class Decoded(NamedTuple):
 class Feed:
     def __init__(self, node: MapNode[KeyframeParameters], index: int) -> None:
         self.node, self.rule = node, KeyframeRule(node.params)
+        self.parking = Parking()
         self.needs_mounting, self.lacks_mounting = index > 0, False
         self.camera: Camera | None = None
         self.watch: CameraWatch | None = None
@@ -47,14 +49,16 @@ class Feed:
 
     def decode(self) -> Decoded | None:
         """The newest frame, if there is one."""
+        if not (self.newest and self.parking.should_look(time.monotonic())):
+            return None
         newest, self.newest = self.newest, None
-        if not (newest and self.camera and (read := self.camera.read(newest))):
+        if not (self.camera and (read := self.camera.read(newest))):
             return None
         header, image = read
         self.decoded = Decoded(header, image, self.node.map.prepare(image), time.monotonic())
         return self.decoded
 
-    def send(self, keyframe: int) -> CameraView:
+    def send(self, keyframe: int, has_moved: bool) -> CameraView:
         """Publish the decoded frame's pixels, and return what else is known of it."""
         frame, self.decoded = self.decoded, None
         if not frame:
@@ -63,15 +67,18 @@ class Feed:
         if view.blank:
             return view
         header = Header(stamp=time_message(keyframe), frame_id=frame.header.frame_id)
-        self.raw.publish(image_message(frame.prepared, header))
+        params = self.node.params
+        is_new = has_moved or params.lossless or params.every_frame
+        image = self.parking.to_describe(frame.prepared, is_new)
+        self.raw.publish(image_message(image, header))
         if self.jpeg.get_subscription_count():
-            data = array.array("B", images.encode_jpeg(frame.prepared, JPEG_QUALITY))
+            data = array.array("B", images.encode_jpeg(image, JPEG_QUALITY))
             self.jpeg.publish(CompressedImage(header=header, format="jpeg", data=data))
         if self.watch:
             grey = images.grey_keyframe(frame.original) if self.node.map.points else None
             known = self.watch.at(frame.header, images.size(frame.original))
             self.lacks_mounting = self.needs_mounting and not known.mounting
-            add_sight(view, known, grey, self.node.params.lossless)
+            add_sight(view, known, grey, params.lossless)
         return view
 
     def health(self) -> tuple[str, dict[str, object]]:

@@ -28,6 +28,7 @@ from vpr_ros.sources.transforms import HISTORY, Transforms
 ODOMETRY_WAIT = 0.15  # seconds that a frame waits for the next sample; odometry has 10 Hz or more
 CAMERA_WAIT = 0.1  # seconds that it waits for the robot's other cameras
 CAMERA_SILENCE = 1.0  # seconds, after which a camera is not waited for
+STANDING_METRES = 0.01  # between keyframes, by which the odometry of a parked robot may drift
 
 
 class KeyframeNode(MapNode[KeyframeParameters]):
@@ -172,8 +173,9 @@ class KeyframeNode(MapNode[KeyframeParameters]):
         self.id = max(self.id + 1, time.time_ns())
         self.sent, self.busy = time.monotonic(), True
         self.keyframes, self.waiting_since = self.keyframes + 1, math.inf
-        views = [feed.send(self.id) for feed in self.feeds]
         motion = self.odometer.step(from_time(source.stamp), pose)
+        has_moved = (motion.travel or 0) > STANDING_METRES
+        views = [feed.send(self.id, has_moved) for feed in self.feeds]
         info = Keyframe(id=time_message(self.id), camera=source, restarted=motion.restarted)
         info.views, info.blank = views, all(view.blank for view in views)
         info.travel = math.nan if motion.travel is None else min(motion.travel, 1e9)

@@ -31,7 +31,7 @@ class Technique(ABC, Generic[S]):
     samples: ClassVar[int] = 512  # the most images that `fit` is given
     heavy: ClassVar[bool] = True  # whether one frame is worth several threads
     is_baseline = False  # as published. A map of such techniques alone learns no mask
-    is_sparse = False  # set first, for a fit: whether consecutive pictures hardly overlap
+    is_sparse = False  # set before `fit`: whether consecutive pictures of the map hardly overlap
     size: Size = (640, 480)  # a larger image would be of no use
     weights = ""  # a fingerprint of files that the map does not hold
     origin = "no weights"  # for `vpr map info`

@@ -1,9 +1,7 @@
 """SCE (Li et al.): a global descriptor and local features from one pass through a transformer."""
 
-import threading
 import zlib
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
@@ -16,7 +14,7 @@ from vpr_ros.common.errors import VprError
 from vpr_ros.networks.backbones import BACKBONES
 from vpr_ros.networks.consensus import quantize
 from vpr_ros.networks.hardware import CPU
-from vpr_ros.networks.runtime import Runner, accelerate
+from vpr_ros.networks.runtime import accelerate
 from vpr_ros.networks.weights import fingerprint, locate
 from vpr_ros.settings import Compute, Settings
 from vpr_ros.techniques.base import Description, Technique
@@ -36,9 +34,6 @@ class SceSettings(Settings):
     )
     weights: str = Field("", description="The backbone's weights; empty is the published file.")
     checkpoint: str = Field("", description="A file from `vpr train`; empty is training-free.")
-    all_layers: bool = Field(
-        False, description="Run all of dinov2-small also on a route with no checkpoint."
-    )
     clusters: int = Field(
         64,
         ge=1,
@@ -57,18 +52,9 @@ class Sce(Technique[SceSettings]):
             raise VprError(f"the backbone {settings.backbone} needs a file as sce.weights")
         self.weights_file = file = locate(source, "sce.weights")
         self.size, self.weights = backbone.size, fingerprint(file)
-        self.fitted_taps: tuple[int, ...] = ()  # those of the state that was loaded
-        self.runners: dict[tuple[int, ...], Runner] = {}
-        self.loading = threading.Lock()
-
-    @property
-    def taps(self) -> tuple[int, ...]:
-        """The backbone's last layers help from another viewpoint, and training uses them."""
-        if self.fitted_taps:
-            return self.fitted_taps
-        is_trained = self.settings.checkpoint and self.heads.is_trained()
-        needs_all = self.settings.all_layers or self.is_sparse or is_trained
-        return self.backbone.taps if needs_all else self.backbone.early_taps or self.backbone.taps
+        image = np.zeros((*self.size[::-1], 3), np.uint8)
+        key = f"{settings.backbone}-{self.weights}"
+        self.run_backbone = accelerate(self._backbone_module, key, [image], compute)
 
     @cached_property
     def heads(self) -> "Heads":
@@ -77,7 +63,7 @@ class Sce(Technique[SceSettings]):
         return Heads(self.backbone, self.weights, self.settings.checkpoint, self.settings.clusters)
 
     def extract(self, image: Array) -> Array:
-        return self._backbone()(images.resize(image, self.size))[0]
+        return self.run_backbone(images.resize(image, self.size))[0]
 
     def fit(self, samples: Sequence[Array]) -> Arrays:
         trained = self.heads.of_checkpoint()
@@ -86,11 +72,9 @@ class Sce(Technique[SceSettings]):
         state = {HEAD + name: array for name, array in learned.items()}
         self._load_head(state)
         vectors = np.stack([self.run_head(tokens, *self.head_inputs)[0] for tokens in samples])
-        return state | {"taps": np.array(self.taps)} | Whitening.fit(vectors, 0)
+        return state | Whitening.fit(vectors, 0)
 
     def load(self, state: Arrays) -> None:
-        self.fitted_taps = tuple(map(int, state.get("taps", self.backbone.taps)))
-        self._backbone()
         self._load_head(state)
         self.centre = Whitening(state)
 
@@ -98,18 +82,10 @@ class Sce(Technique[SceSettings]):
         vector, local = self.run_head(features, *self.head_inputs)
         return Description(self.centre(vector), quantize(local))
 
-    def _backbone(self) -> Runner:
-        with self.loading:
-            if (taps := self.taps) not in self.runners:
-                image = np.zeros((*self.size[::-1], 3), np.uint8)
-                key = "-".join(map(str, [self.settings.backbone, *taps, self.weights]))
-                self.runners[taps] = accelerate(self._backbone_module, key, [image], self.compute)
-            return self.runners[taps]
-
     def _backbone_module(self) -> "nn.Module":
         from vpr_ros.networks.pixels import OfImage
 
-        return OfImage(replace(self.backbone, taps=self.taps).load(self.weights_file))
+        return OfImage(self.backbone.load(self.weights_file))
 
     def _load_head(self, state: Arrays) -> None:
         """An export is given the learned tensors with each image. A GPU keeps them."""

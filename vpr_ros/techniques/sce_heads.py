@@ -34,9 +34,6 @@ class Heads:
         head.fit([torch.as_tensor(tokens) for tokens in samples])
         return head
 
-    def is_trained(self) -> bool:
-        return bool(self._checkpoint_tensors)
-
     def of_checkpoint(self) -> Head | None:
         """None without a checkpoint, and for one from a training that did not help."""
         if not (tensors := self._checkpoint_tensors):

@@ -12,18 +12,13 @@ from vpr_ros.common.arrays import Array
 from vpr_ros.common.parallel import ordered_map
 from vpr_ros.networks.pixels import as_batch
 from vpr_ros.settings import Compute
-from vpr_ros.techniques.sce import Sce, SceSettings
+from vpr_ros.techniques.sce import Sce
 from vpr_ros.training.augment import another_day, another_view
 from vpr_ros.training.examples import Examples
 from vpr_ros.training.settings import TrainSettings
 
 CACHE_BYTES = 2**31
 Key = tuple[int, int]  # an example and a view of it; view 0 is the picture itself
-
-
-def sce_to_train(settings: SceSettings, compute: Compute) -> Sce:
-    """A checkpoint is always for all layers of its backbone."""
-    return Sce(settings.model_copy(update={"all_layers": True}), compute.side_by_side())
 
 
 class Inputs:

@@ -9,12 +9,12 @@ from vpr_ros.common import cluster
 from vpr_ros.common.errors import VprError
 from vpr_ros.maps.map import Map
 from vpr_ros.settings import Compute
-from vpr_ros.techniques.sce import SceSettings
+from vpr_ros.techniques.sce import Sce, SceSettings
 from vpr_ros.training.checkpoint import save_checkpoint
 from vpr_ros.training.comparison import UNTRAINED, choose, earlier_models
 from vpr_ros.training.datasets import read_groups
 from vpr_ros.training.examples import Examples
-from vpr_ros.training.inputs import Inputs, sce_to_train
+from vpr_ros.training.inputs import Inputs
 from vpr_ros.training.routes import has_sce
 from vpr_ros.training.settings import TrainSettings
 from vpr_ros.training.trainer import Trainer
@@ -33,7 +33,7 @@ def train(
     report, sources = cluster.on_leader(report), [path.expanduser() for path in sources]
     map = next((Map(path) for path in sources if has_sce(path)), None)
     given = model.model_dump(exclude_unset=True)
-    sce = sce_to_train(SceSettings.parse(_settings_of(map) | given, "sce."), compute)
+    sce = Sce(SceSettings.parse(_settings_of(map) | given, "sce."), compute.side_by_side())
     sce.heads.of_checkpoint()  # so that a file that does not fit is refused at once
     with TemporaryDirectory() as scratch:
         examples = Examples(read_groups(sources, Path(scratch), compute, report))

@@ -15,9 +15,14 @@ class Reranker:
         """`parts` are the local features of consecutive places. They stay on disk."""
         self.parts = parts
         self.device = device_of(compute)
+        self.last: tuple[object, Array] | None = None  # a question, and its answer
 
     def score(self, query: Array, places: Array) -> Consensus:
-        return Consensus(*consensus.scores(self._correspond(query, places)))
+        """A parked robot asks the same again, and gets the last answer."""
+        asked, last = (query.tobytes(), places.tolist()), self.last
+        if last is None or last[0] != asked:
+            self.last = last = asked, consensus.scores(self._correspond(query, places))
+        return Consensus(*last[1].copy())
 
     def correspondences(self, query: Array, place: int) -> Array:
         """Rows of x, y in the query, x, y in the place, all from 0 to 1, and strength."""
