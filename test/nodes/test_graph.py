@@ -30,6 +30,7 @@ from vpr_ros.sources.export import write_bag
 from vpr_ros.sources.folder import image_files, read_image
 from vpr_ros.srv import Rerank, SwitchMap
 from vpr_ros.techniques.registry import recipe
+from vpr_ros.techniques.sce import head_tensors
 
 pytestmark = pytest.mark.usefixtures("dds")
 
@@ -217,7 +218,8 @@ def test_the_rerank_service_serves_other_clients(street_map, street):
 def test_the_rerank_service_compares_features_of_one_technique(street, street_map, tmp_path):
     """The second technique has other weights in its head, so its features fit only its own."""
     head = Localizer(Map(street_map)).retrievers["sce"].technique
-    tensors = head.head.state_dict() | {"backbone": torch.tensor([*head.weights.encode()]).byte()}
+    tensors = head.heads.restored(head_tensors(Map(street_map).arrays("sce/state"))).state_dict()
+    tensors |= {"backbone": torch.tensor([*head.weights.encode()]).byte()}
     tensors["projection.weight"] = tensors["projection.weight"].flip(0)
     save_file({name: t.contiguous() for name, t in tensors.items()}, tmp_path / "head.safetensors")
     recipe = {"sce": {}, "other": {"type": "sce", "checkpoint": str(tmp_path / "head.safetensors")}}

@@ -197,7 +197,7 @@ def break_module(name, code, folder, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
 
 
-@pytest.mark.parametrize("module", ["pydantic", "cv2", "torch"])
+@pytest.mark.parametrize("module", ["pydantic", "cv2", "numkong"])
 def test_a_node_that_cannot_import_is_not_respawned(light_map, module, tmp_path, monkeypatch):
     break_module(module, f"raise ModuleNotFoundError('no {module}')", tmp_path, monkeypatch)
     command = ["ros2", "launch", "vpr_ros", "localize.launch.py", f"map:={light_map}"]
@@ -208,7 +208,7 @@ def test_a_node_that_cannot_import_is_not_respawned(light_map, module, tmp_path,
 
 
 def test_a_node_that_keeps_crashing_is_given_up(light_map, tmp_path, monkeypatch):
-    break_module("torch", "import os; os._exit(139)", tmp_path, monkeypatch)
+    break_module("numkong", "import os; os._exit(139)", tmp_path, monkeypatch)
     arguments = "vpr_ros", "localize.launch.py", f"map:={light_map}"
     with launched(log := tmp_path / "log", *arguments) as robot:
         robot.wait(lambda: "descriptor_hog keeps crashing" in log.read_text())

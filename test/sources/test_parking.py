@@ -24,5 +24,5 @@ def test_a_view_that_stays_is_described_at_first_and_then_seldom(day_images):
 def test_another_view_or_a_move_ends_the_parking(day_images):
     for view, has_moved in (day_images[1], False), (noisy(day_images[0], 99), True):
         parking = parked_at(day_images[0])
-        assert [parking.should_look(now) for now in (0, 0.03, 0.2)] == [True, False, True]
-        assert parking.to_describe(view, has_moved) is view and parking.should_look(0.21)
+        assert parking.is_parked
+        assert parking.to_describe(view, has_moved) is view and not parking.is_parked

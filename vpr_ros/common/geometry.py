@@ -28,7 +28,7 @@ def nanoseconds(text: str) -> int:
 
 
 def rotations() -> type[Rotation]:
-    """SciPy's class. It is slow to import, and `vpr --help` has no need of it."""
+    """SciPy's class. It is slow to import, and a map without poses has no need of it."""
     from scipy.spatial.transform import Rotation
 
     return Rotation

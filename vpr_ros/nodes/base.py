@@ -11,7 +11,9 @@ from rcl_interfaces.msg import SetParametersResult
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.parameter import Parameter
+from rclpy.publisher import PublisherEventCallbacks
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.subscription import SubscriptionEventCallbacks
 
 from vpr_ros.common.errors import VprError, one_line
 from vpr_ros.maps.map import Map
@@ -71,6 +73,17 @@ class VprNode(Node, Generic[P]):
         self.reported = time.monotonic()
         self.diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self.every(1.0, self._diagnose)
+
+    # For each publisher and subscription, rclpy watches for peers that do not fit. That takes most
+    # of the time of each wake-up, and is of use only on the topics of other packages.
+    def create_publisher(self, kind: type, topic: str, qos: Any, **options: Any) -> Any:
+        options.setdefault("event_callbacks", PublisherEventCallbacks(use_default_callbacks=False))
+        return super().create_publisher(kind, topic, qos, **options)
+
+    def create_subscription(self, kind: type, topic: str, *arguments: Any, **options: Any) -> Any:
+        if topic.startswith("vpr/"):
+            options["event_callbacks"] = SubscriptionEventCallbacks(use_default_callbacks=False)
+        return super().create_subscription(kind, topic, *arguments, **options)
 
     def every(self, seconds: float, callback: Callable[[], None]) -> Any:
         """A timer that runs whatever simulated time does."""

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from difflib import get_close_matches
 from typing import Any, NamedTuple
 
+from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 from rclpy.qos import QoSProfile
 from rclpy.serialization import deserialize_message
 from rclpy.subscription import SubscriptionEventCallbacks
@@ -12,6 +13,7 @@ from sensor_msgs.msg import CompressedImage, Image
 
 from vpr_ros.common.arrays import Array
 from vpr_ros.common.errors import VprError
+from vpr_ros.common.geometry import SECOND
 from vpr_ros.nodes.base import VprNode, qos_following
 from vpr_ros.nodes.frame_losses import FrameLosses
 from vpr_ros.nodes.transport import remedy
@@ -28,6 +30,15 @@ class Offer(NamedTuple):
     qos: QoSProfile
 
 
+class Valve(MutuallyExclusiveCallbackGroup):
+    """While it is closed, its subscription wakes nobody. DDS keeps the newest message meanwhile."""
+
+    is_open = True
+
+    def can_execute(self, entity: Any) -> bool:
+        return self.is_open and bool(super().can_execute(entity))
+
+
 class Camera:
     """Frames arrive serialised, so that one that is dropped costs next to nothing."""
 
@@ -38,6 +49,9 @@ class Camera:
         self.topic = node.resolve_topic_name(topic)
         self.offer: Offer | None = None
         self.losses = FrameLosses()
+        self.lost_share = 0.0
+        self.valve = Valve()
+        self.is_resting = False  # then it takes only one frame each time that the valve is opened
         self.subscription: Any = None
         self.heard, self.bad_frames = time.monotonic(), 0
         self.timer = node.every(0.05, self._connect)
@@ -54,7 +68,9 @@ class Camera:
 
     def health(self) -> tuple[str, dict[str, object]]:
         """What is wrong with the camera, which is also logged, and values for /diagnostics."""
-        lost = self.losses.share(time.monotonic())
+        if not self.is_resting:  # else most frames that arrive are not counted
+            self.lost_share = self.losses.share(time.monotonic())
+        lost = self.lost_share
         if lost > MAX_LOST_SHARE:
             fault = f"{lost:.0%} of the frames on {self.topic} are lost on their way; {remedy()}"
         else:
@@ -97,17 +113,22 @@ class Camera:
         def receive(data: bytes) -> None:
             self.heard = time.monotonic()
             self.losses.count(self.heard, received=1)
+            self.valve.is_open = not self.is_resting
             self.on_frame((offer.kind, data))
 
         def on_lost(event: Any) -> None:
-            self.losses.count(time.monotonic(), lost=event.total_count_change)
+            if not self.is_resting:
+                self.losses.count(time.monotonic(), lost=event.total_count_change)
 
         self.subscription = self.node.create_subscription(
             offer.kind,
             offer.topic,
             receive,
             offer.qos,
-            event_callbacks=SubscriptionEventCallbacks(message_lost=on_lost),
+            callback_group=self.valve,
+            event_callbacks=SubscriptionEventCallbacks(
+                message_lost=on_lost, use_default_callbacks=False
+            ),
             raw=True,
         )
-        self.timer.timer_period_ns = 500_000_000
+        self.timer.timer_period_ns = SECOND // 2

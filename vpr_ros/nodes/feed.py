@@ -49,10 +49,8 @@ class Feed:
 
     def decode(self) -> Decoded | None:
         """The newest frame, if there is one."""
-        if not (self.newest and self.parking.should_look(time.monotonic())):
-            return None
         newest, self.newest = self.newest, None
-        if not (self.camera and (read := self.camera.read(newest))):
+        if not (newest and self.camera and (read := self.camera.read(newest))):
             return None
         header, image = read
         self.decoded = Decoded(header, image, self.node.map.prepare(image), time.monotonic())

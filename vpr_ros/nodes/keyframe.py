@@ -28,6 +28,7 @@ from vpr_ros.sources.transforms import HISTORY, Transforms
 ODOMETRY_WAIT = 0.15  # seconds that a frame waits for the next sample; odometry has 10 Hz or more
 CAMERA_WAIT = 0.1  # seconds that it waits for the robot's other cameras
 CAMERA_SILENCE = 1.0  # seconds, after which a camera is not waited for
+TICK, PARKED_TICK = 0.1, 0.2  # seconds. A parked robot looks at one frame for each tick
 STANDING_METRES = 0.01  # between keyframes, by which the odometry of a parked robot may drift
 
 
@@ -55,7 +56,7 @@ class KeyframeNode(MapNode[KeyframeParameters]):
         qos = 10 if self.params.lossless else SENSOR
         self.wheels = self.create_subscription(Odometry, "odom", self.on_odometry, qos)
         self.create_subscription(PlaceMatch, "vpr/match", self.on_match, LATEST)
-        self.every(0.1, self.on_tick)
+        self.ticker = self.every(TICK, self.on_tick)
         self.watch_cameras()
 
     def watch_cameras(self) -> None:
@@ -106,7 +107,17 @@ class KeyframeNode(MapNode[KeyframeParameters]):
     def on_tick(self) -> None:
         if time.monotonic() - self.sent > 2 * self.status.deadline + 1:
             self.busy = False  # the music node is gone
+        self.rest_while_parked()
         self.advance()
+
+    def is_parked(self) -> bool:
+        return all(feed.parking.is_parked for feed in self.feeds)
+
+    def rest_while_parked(self) -> None:
+        """Let each camera's next frame in, and if the robot is parked, only that one."""
+        self.ticker.timer_period_ns = round(SECOND * (PARKED_TICK if self.is_parked() else TICK))
+        for camera in (feed.camera for feed in self.feeds if feed.camera):
+            camera.is_resting, camera.valve.is_open = self.is_parked(), True
 
     def advance(self) -> None:
         self.watch_cameras()
@@ -181,6 +192,7 @@ class KeyframeNode(MapNode[KeyframeParameters]):
         info.travel = math.nan if motion.travel is None else min(motion.travel, 1e9)
         info.heartbeat = self.params.heartbeat
         self.info.publish(info)
+        self.rest_while_parked()
 
     def health(self) -> tuple[str, dict[str, object]]:
         counts = {"keyframes": self.keyframes, "dropped": max(self.received - self.keyframes, 0)}

@@ -5,6 +5,7 @@ import time
 from functools import partial
 from itertools import product
 
+import numpy as np
 from std_srvs.srv import Trigger
 
 from vpr_ros.common.errors import VprError, one_line
@@ -27,6 +28,7 @@ from vpr_ros.sources.messages import from_time
 from vpr_ros.srv import Label, SwitchMap, WhereAmI
 
 MAX_TICK = 0.1  # seconds between looks at the deadlines
+IDLE_TICK = 1.0
 
 
 class MusicNode(VprNode[MusicParameters]):
@@ -56,7 +58,7 @@ class MusicNode(VprNode[MusicParameters]):
         self.create_service(SwitchMap, "vpr/switch_map", self.on_switch)
         self.create_service(WhereAmI, "vpr/where_am_i", self.on_where_am_i)
         self.create_service(Label, "vpr/label", self.on_label)
-        self.ticker = self.every(self.tick_period(), self.on_tick)
+        self.ticker = self.every(MAX_TICK, self.on_tick)
 
     def on_keyframe(self, keyframe: Keyframe) -> None:
         if self.session.paused or not self.restored:
@@ -92,6 +94,7 @@ class MusicNode(VprNode[MusicParameters]):
             self.worked_since(self.session.stages[0].started_at)
             if self.session.follow_revision():
                 self.log_map()
+        self.schedule_tick()
 
     def on_tick(self) -> None:
         if not self.session.ready:
@@ -177,11 +180,16 @@ class MusicNode(VprNode[MusicParameters]):
         self.deadlines.seconds = self.params.deadline
         if not self.params.rerank:
             self.deadlines.left_out.discard(RERANK)
-        self.ticker.timer_period_ns = round(self.tick_period() * SECOND)
+        self.schedule_tick()
         self.announce()
 
-    def tick_period(self) -> float:
-        return min(MAX_TICK, self.params.deadline / 2)
+    def schedule_tick(self) -> None:
+        """With no keyframe under way, nothing can happen until the next one is overdue."""
+        period, session = min(MAX_TICK, self.params.deadline / 2), self.session
+        if session.ready and not session.locating:
+            period = float(np.clip(session.next_keyframe_due - time.monotonic(), period, IDLE_TICK))
+        self.ticker.timer_period_ns = round(period * SECOND)
+        self.ticker.reset()
 
     def announce(self) -> None:
         if self.restored:

@@ -21,6 +21,7 @@ from vpr_ros.common.errors import EXIT_CODE, VprError, one_line
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM)
 CAMERA_SUBSCRIBERS = ("keyframe", "recorder")
+VISUALIZER_NICENESS = 10  # the first match and each later one come before any picture of them
 WAIT = 0.2  # seconds, after which the main thread looks for a signal
 WAITS_BETWEEN_TRIMS = 10  # a trim costs the next frame some page faults
 YOUNG_AND_MIDDLE = 1  # generations. The oldest may hold all of torch, if that was imported late
@@ -33,6 +34,11 @@ class Done(Exception):
 def main() -> None:
     """A process of one node, which is named by its executable."""
     executable = Path(sys.argv[0]).name
+    # Read when NumPy is imported. A node's matrices are small, and idle BLAS threads spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # looking for them takes 30 ms
+    if executable == "visualizer":
+        os.nice(VISUALIZER_NICENESS)
     with one_line_errors(executable), suppress(KeyboardInterrupt):
         import_module("vpr_ros.settings")  # before torch
         run([(executable, sys.argv[1:])])

@@ -1,7 +1,5 @@
 """Save work while a robot's camera shows the same picture."""
 
-import math
-
 import numpy as np
 
 from vpr_ros.common.arrays import Array
@@ -10,25 +8,16 @@ from vpr_ros.common.images import thumbnail
 SAME_PICTURE = 0.995  # correlation. Sensor noise leaves more, and a step or a passer-by less
 SETTLING_KEYFRAMES = 3  # after a stop, in which blur and exposure may still get better
 REFRESH_KEYFRAMES = 10  # one in so many is described anew all the same
-LOOKING_PERIOD = 0.15  # seconds between looks at the camera. A robot that starts gets no further
 
 
 class Parking:
     def __init__(self) -> None:
         self.held: tuple[Array, Array] | None = None  # an image, and its thumbnail
         self.same_keyframes = 0
-        self.looked_at = -math.inf
 
     @property
     def is_parked(self) -> bool:
         return self.same_keyframes > SETTLING_KEYFRAMES
-
-    def should_look(self, now: float) -> bool:
-        """Whether the newest frame is worth decoding. `now` is in seconds."""
-        if self.is_parked and now - self.looked_at < LOOKING_PERIOD:
-            return False
-        self.looked_at = now
-        return True
 
     def to_describe(self, image: Array, is_new: bool) -> Array:
         """For a keyframe: its `image`, or the last one again, whose answers the nodes still have.

@@ -8,10 +8,9 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from vpr_ros.common.arrays import Array, unit
-from vpr_ros.common.geometry import Pose, cross
+from vpr_ros.common.geometry import Pose, cross, rotations
 
 MIN_POINTS = 6  # three give a pose, and as many again test it
 RANSAC_PIXELS, RANSAC_CONFIDENCE = 5.0, 0.99  # corners of the top level are 2.5 pixels apart
@@ -68,7 +67,7 @@ def ransac(pairs: Correspondences, focal: float, iterations: int) -> Consensus |
     )
     if not np.isfinite(np.append(turn, shift)).all():
         return None
-    rotation = Rotation.from_rotvec(-turn.ravel())
+    rotation = rotations().from_rotvec(-turn.ravel())
     pose = Pose(origin - rotation.apply(shift.ravel()), rotation)
     return Consensus(pose, pixel_errors(pose, pairs, focal))
 

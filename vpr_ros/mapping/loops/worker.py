@@ -27,6 +27,7 @@ class LoopWorker:
         # The thread must not be the first to import torch. SciPy, which the caller uses meanwhile,
         # looks for tensors as soon as that import has begun, and fails until it has ended.
         import_module("torch")
+        import_module("scipy.spatial")  # both threads need it
         self.create, self.when_idle = create, when_idle
         self.waiting: queue.Queue[tuple[Place, Frame] | None] = queue.Queue()
         self.found: queue.SimpleQueue[Loop] = queue.SimpleQueue()
