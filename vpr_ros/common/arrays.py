@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 Arrays = dict[str, Array]
 
-RESIDENT_BYTES = 2**26
+RESIDENT_BYTES = 2**22  # of an array whose rows are taken from its mapping
 
 
 def as_array(values: Any) -> Array:
