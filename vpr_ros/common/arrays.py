@@ -80,13 +80,15 @@ def gather(array: Array, rows: Array) -> Array:
     if array.nbytes < RESIDENT_BYTES or not hasattr(array, "descriptor"):
         return np.asarray(array).take(rows, axis=0)
     out = np.empty((len(rows), *array.shape[1:]), array.dtype)
-    row_bytes = array.strides[0]
-    starts = np.flatnonzero(np.diff(rows, prepend=-2) != 1)  # of runs of consecutive rows
-    offsets, runs = (rows[starts].astype(int) * row_bytes).tolist(), np.split(out, starts)[1:]
-    for offset, run in zip(offsets, runs, strict=True):  # so the disk fetches them all at once
-        os.posix_fadvise(array.descriptor, offset, run.nbytes, os.POSIX_FADV_WILLNEED)
-    for offset, run in zip(offsets, runs, strict=True):
-        os.preadv(array.descriptor, [run], offset)
+    file, size = array.descriptor, array.strides[0]
+    offsets = (rows.astype(int) * size).tolist()
+    if len(rows) > 1 and (np.diff(rows) == 1).all():
+        os.preadv(file, [out], offsets[0])
+        return out
+    for offset in offsets:  # so that the disk fetches them all at once
+        os.posix_fadvise(file, offset, size, os.POSIX_FADV_WILLNEED)
+    for target, offset in zip(out, offsets, strict=True):
+        os.preadv(file, [target], offset)
     return out
 
 

@@ -1,6 +1,7 @@
 """The scores of one image against a map. A large map has a `Shortlist` in place of an array."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,33 +12,20 @@ SHORTLISTED = 100  # places of a large map, by each technique
 MIN_SAMPLE = 256  # places. The spread of their scores is that of the map's, to within 7%
 
 
+@dataclass(frozen=True)
 class Shortlist:
-    """Knows the best places. Others are scored when they are asked for, as `scores[places]`."""
+    """Knows the best places. Any are scored when they are asked for, as `scores[places]`."""
 
-    def __init__(
-        self,
-        count: int,
-        best: Array,
-        score: Callable[[Array], Array],
-        estimate: Callable[[], Array] | None = None,
-    ) -> None:
-        """`count` places, of which `score` takes any. `estimate` scores them all, roughly."""
-        self.count, self.best, self.score, self.estimate = count, best, score, estimate
-        self.known, self.values = np.zeros(0, int), np.zeros(0, np.float32)  # by ascending place
+    count: int  # of the map's places
+    best: Array
+    score: Callable[[Array], Array]  # some places, exactly
+    estimate: Callable[[], Array] | None = None  # all places, roughly
 
     def __len__(self) -> int:
         return self.count
 
     def __getitem__(self, places: Array) -> Array:
-        if len(new := np.setdiff1d(places, self.known)):
-            self.remember(new, self.score(new))
-        return np.asarray(self.values[self.known.searchsorted(places)])
-
-    def remember(self, places: Array, values: Array) -> None:
-        """Of places that are not known yet."""
-        places, values = np.append(self.known, places), np.append(self.values, values)
-        order = places.argsort()
-        self.known, self.values = places[order], values[order]
+        return self.score(places)
 
 
 PlaceScores = Array | Shortlist  # higher is more similar

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vpr_ros.common.scores import PlaceScores, Shortlist
+from vpr_ros.common.scores import Shortlist
 from vpr_ros.localizer.remote import Answer
 from vpr_ros.maps.map import Map
 from vpr_ros.msg import Scores
@@ -10,23 +10,31 @@ from vpr_ros.retrieval.index import CosineIndex
 from vpr_ros.sources.messages import from_time
 
 
-def answer_of(message: Scores, technique: str, map: Map) -> Answer | None:
-    """None if it is of another map, or its scores are no numbers."""
-    values = np.frombuffer(message.scores, np.float32)
-    if message.map_id != map.id or not np.isfinite(values).all():
-        return None
-    scores: PlaceScores | None = _shortlist(message, technique, map) if message.places else values
-    if scores is None:
-        return None
-    keyframe = from_time(message.header.stamp)
-    return Answer(keyframe, list(message.history), scores, message.local_features, technique)
+class Answers:
+    """For one revision of a map."""
 
+    def __init__(self, map: Map) -> None:
+        self.map = map
+        self.indexes: dict[str, CosineIndex] = {}
 
-def _shortlist(message: Scores, technique: str, map: Map) -> Shortlist | None:
-    """Any other place is scored here, against the descriptor. So that must be of the map's fit."""
-    stored, vector = map.arrays(technique), np.frombuffer(message.descriptor, np.float32)
-    if message.fit != map.fit_id or vector.shape != stored["codes"].shape[1:]:
-        return None
-    best, values = np.array(message.places, int), np.frombuffer(message.scores, np.float32)
-    is_ours = best < len(map)  # a later revision has more places
-    return CosineIndex(stored).shortlist(vector, len(map), best[is_ours], values[is_ours])
+    def of(self, message: Scores, technique: str) -> Answer | None:
+        """None if it is of another map, or its scores are no numbers."""
+        values = np.frombuffer(message.scores, np.float32)
+        if message.map_id != self.map.id or not np.isfinite(values).all():
+            return None
+        scores = self._shortlist(message, technique) if message.places else values
+        if scores is None:
+            return None
+        keyframe = from_time(message.header.stamp)
+        return Answer(keyframe, list(message.history), scores, message.local_features, technique)
+
+    def _shortlist(self, message: Scores, technique: str) -> Shortlist | None:
+        """Other places are scored here, against the descriptor. So that must be of our fit."""
+        stored, vector = self.map.arrays(technique), np.frombuffer(message.descriptor, np.float32)
+        if message.fit != self.map.fit_id or vector.shape != stored["codes"].shape[1:]:
+            return None
+        if technique not in self.indexes:
+            self.indexes[technique] = CosineIndex(stored)
+        best = np.array(message.places, int)
+        is_ours = best < len(self.map)  # a later revision has more places
+        return self.indexes[technique].shortlist(vector, best[is_ours])

@@ -17,7 +17,7 @@ from vpr_ros.mapping.labelling import label_place
 from vpr_ros.maps.selection import MapSelection
 from vpr_ros.msg import Keyframe, PlaceMatch, Scores, Status
 from vpr_ros.nodes import topics
-from vpr_ros.nodes.answers import answer_of
+from vpr_ros.nodes.answers import Answers
 from vpr_ros.nodes.base import LATEST, VprNode, most_seconds_to_next
 from vpr_ros.nodes.camera_messages import sight_of
 from vpr_ros.nodes.outputs import Outputs
@@ -41,6 +41,7 @@ class MusicNode(VprNode[MusicParameters]):
         maps = MapSelection(self.params.map, self.params.maps_folder)
         cameras = len(topics.image_topics(self.params))
         self.session = Session(maps, self.params, self.rerank, self.deadlines, cameras)
+        self.answers = Answers(self.session.map)
         self.outputs = Outputs(self)
         self.keyframe = Keyframe()
         self.restored = False  # whether the state from before a respawn is known
@@ -77,7 +78,9 @@ class MusicNode(VprNode[MusicParameters]):
         self.advance()
 
     def on_scores(self, camera: int, technique: str, message: Scores) -> None:
-        answer, map_id = answer_of(message, technique, self.session.map), self.session.map.id
+        if self.answers.map is not self.session.map:
+            self.answers = Answers(self.session.map)
+        answer, map_id = self.answers.of(message, technique), self.session.map.id
         if answer and self.session.can_use(answer):
             self.session.stages[camera].receive(technique, answer)
             self.advance()

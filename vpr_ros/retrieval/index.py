@@ -1,8 +1,8 @@
 """Descriptors as 8-bit codes, and the scores that a query gets from them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from functools import cached_property, partial
+from collections.abc import Callable, Iterator
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from vpr_ros.networks.hardware import CPU
 from vpr_ros.retrieval import cells
 
 REFINED = 256  # places that the search of a large map finds, and that get exact scores
+REMEMBERED_READS = 6  # of rows. So those of the sample, which each frame asks for, stay in memory
 
 
 class Index(ABC):
@@ -44,6 +45,10 @@ class Index(ABC):
 class CosineIndex(Index):
     """It stays on the CPU, where a query reads only some megabytes of a map of any size."""
 
+    def __init__(self, stored: Arrays, device: str = CPU) -> None:
+        super().__init__(stored, device)
+        self.rows = _reader(stored["codes"])
+
     @staticmethod
     def encode(vector: Array) -> Arrays:
         return dict(zip(("codes", "scales"), to_codes(vector), strict=True))
@@ -61,20 +66,18 @@ class CosineIndex(Index):
         if len(self.stored["codes"]) <= SMALL_MAP:
             return np.asarray(dots(self.stored["codes"], codes) * (self.stored["scales"] * scale))
         found = self._search.nearest(codes, REFINED)
-        cosines = self._cosines(codes, scale, found)
-        best = top(cosines, SHORTLISTED)
-        return self.shortlist(vector, len(self.stored["codes"]), found[best], cosines[best])
+        best = found[top(self._cosines(codes, scale, found), SHORTLISTED)]
+        return self.shortlist(vector, best)
 
-    def shortlist(self, vector: Array, count: int, best: Array, values: Array) -> Shortlist:
-        """Among the first `count` places, from a search that has been done."""
+    def shortlist(self, vector: Array, best: Array) -> Shortlist:
+        """From a search that has found the `best` places."""
         query = to_codes(vector)
-        cosines = partial(self._cosines, *query)
-        scores = Shortlist(count, best, cosines, partial(self._estimate, *query, count))
-        scores.remember(best, values)
-        return scores
+        exactly, roughly = partial(self._cosines, *query), partial(self._estimate, *query)
+        return Shortlist(len(self.stored["codes"]), best, exactly, roughly)
 
     def grow(self, stored: Arrays) -> None:
         super().grow(stored)
+        self.rows = _reader(stored["codes"])
         if "_search" in vars(self):
             self._search.grow(stored)
 
@@ -91,12 +94,16 @@ class CosineIndex(Index):
         return self.stored | derived
 
     def _cosines(self, codes: Array, scale: Array, places: Array) -> Array:
-        rows, scales = gather(self.stored["codes"], places), self.stored["scales"][places]
+        rows, scales = self.rows(tuple(places.tolist())), self.stored["scales"][places]
         return np.asarray(dots(rows, codes) * (scales * scale))
 
-    def _estimate(self, codes: Array, scale: Array, count: int) -> Array:
+    def _estimate(self, codes: Array, scale: Array) -> Array:
         """From the reduced descriptors, at the scale of the exact scores."""
-        stored, sample = self._with_cells, sample_of(count)
-        rough = dots(stored["reduced"][:count], cells.reduced_query(stored, codes))
+        stored, sample = self._with_cells, sample_of(len(self.stored["codes"]))
+        rough = dots(stored["reduced"], cells.reduced_query(stored, codes))
         spread = self._cosines(codes, scale, sample).std()
         return np.asarray(rough * (spread / max(rough[sample].std(), 1e-6)))
+
+
+def _reader(codes: Array) -> Callable[[tuple[int, ...]], Array]:
+    return lru_cache(REMEMBERED_READS)(lambda places: gather(codes, np.array(places, int)))
