@@ -1,16 +1,20 @@
-"""A running graph follows its map."""
+"""A running graph follows its map, of any size."""
 
 import shutil
 import subprocess
 from itertools import cycle
+from pathlib import Path
 
 import numpy as np
 import pytest
 from robot import localizing
 
 from support import PLACES, STEP, VPR
+from vpr_ros.common.scores import SHORTLISTED
+from vpr_ros.localizer import Localizer
 from vpr_ros.mapping.build import extend_map
 from vpr_ros.maps.map import Map
+from vpr_ros.msg import Scores
 from vpr_ros.sources.export import write_folder
 from vpr_ros.sources.street import Street
 from vpr_ros.srv import Rerank, SwitchMap
@@ -61,3 +65,17 @@ def test_all_nodes_follow_to_a_copy_that_was_extended_apart(light_map, how, tmp_
         view = beyond.view(250 + 6 * STEP)
         robot.film(robot.camera, [view] * 20, rate=10)
     assert robot.matches[-1].place == PLACES + 6 and robot.matches[-1].accepted
+
+
+def test_a_large_map_sends_only_its_best_places_and_no_node_loads_torch(large_map, day_images):
+    library = Localizer(Map(large_map))
+    with localizing(large_map, every_frame=True) as robot:
+        heard = robot.listen(Scores, "vpr/scores/sce")
+        for image in day_images[:8]:
+            match, expected = robot.show(image), library.localize(image)
+            assert (match.place, match.accepted) == (expected.place, expected.accepted)
+            assert match.confidence == pytest.approx(expected.confidence, abs=0.01)
+        assert match.accepted and match.reranked
+        assert len(heard[-1].scores) == len(heard[-1].places) == SHORTLISTED
+        for process in robot.processes.values():
+            assert "libtorch" not in Path(f"/proc/{process.pid}/maps").read_text()

@@ -7,6 +7,7 @@ import pytest
 from geometry_msgs.msg import PoseWithCovarianceStamped
 from nav_msgs.msg import Odometry
 from robot import Robot, localizing, odometry, raw, running
+from sensor_msgs.msg import Image
 from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
 
@@ -177,3 +178,14 @@ def test_odometry_is_taken_at_the_stamp_of_the_image(light_map, day_images, lead
             robot.next_match()
         robot.idle(0.2)
     assert [keyframe.travel for keyframe in keyframes[1:]] == pytest.approx([3, 5, 7], abs=0.001)
+
+
+def test_a_parked_robot_keeps_its_match_and_notices_when_it_moves(light_map, day_images):
+    noise = np.random.default_rng(0).integers(0, 4, (60, *day_images[0].shape), np.uint8)
+    with localizing(light_map, heartbeat=0.2) as robot:
+        sent = robot.listen(Image, "vpr/keyframe/image")
+        robot.wait(robot.camera.get_subscription_count)
+        robot.film(robot.camera, [day_images[5].clip(0, 250) + each for each in noise], rate=15)
+        assert len(sent) > len({bytes(image.data) for image in sent}) > 1
+        assert {match.place for match in robot.matches} == {5}
+        assert robot.show(day_images[6]).place == 6

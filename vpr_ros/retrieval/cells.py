@@ -17,7 +17,7 @@ AXES = 256
 LENGTH = 254  # of a reduced descriptor. Hardly a component exceeds half of it, so it fits int8
 SAMPLE_BYTES = 2**25  # of the descriptors that the axes are fitted to
 TRAINING_PLACES_PER_CELL = 40  # the least that FAISS asks for
-SEARCHED_PLACES = 2**15  # by one query, whatever the size of the map
+SEARCHED_PLACES = 2**17  # by one query. Among a million, a quarter of this loses 0.05 of recall
 BLOCK = 1024  # places that are reduced at a time, so that memory stays flat
 ADDED_BLOCK = 2**16
 
