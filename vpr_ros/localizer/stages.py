@@ -12,7 +12,7 @@ class Stages(Protocol):
     """The stages that look at one frame. They may answer at once, late or never."""
 
     async def retrieve(self) -> Scores:
-        """For each technique that describes the frame in time, a score for every place."""
+        """For each technique that describes the frame in time, its scores."""
 
     async def rerank(self, candidates: Array) -> Consensus | None:
         """NCGM's consensus (K,) for the places `candidates` (K,), if it is to be had."""

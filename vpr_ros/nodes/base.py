@@ -76,14 +76,15 @@ class VprNode(Node, Generic[P]):
 
     # For each publisher and subscription, rclpy watches for peers that do not fit. That takes most
     # of the time of each wake-up, and is of use only on the topics of other packages.
-    def create_publisher(self, kind: type, topic: str, qos: Any, **options: Any) -> Any:
+    def create_publisher(self, *arguments: Any, **options: Any) -> Any:
         options.setdefault("event_callbacks", PublisherEventCallbacks(use_default_callbacks=False))
-        return super().create_publisher(kind, topic, qos, **options)
+        return super().create_publisher(*arguments, **options)
 
-    def create_subscription(self, kind: type, topic: str, *arguments: Any, **options: Any) -> Any:
+    def create_subscription(self, *arguments: Any, **options: Any) -> Any:
+        _, topic, *_ = arguments
         if topic.startswith("vpr/"):
             options["event_callbacks"] = SubscriptionEventCallbacks(use_default_callbacks=False)
-        return super().create_subscription(kind, topic, *arguments, **options)
+        return super().create_subscription(*arguments, **options)
 
     def every(self, seconds: float, callback: Callable[[], None]) -> Any:
         """A timer that runs whatever simulated time does."""

@@ -1,1 +1,1 @@
-"""From a descriptor to a score for every place of a map."""
+"""From a descriptor to its scores against a map."""
