@@ -66,10 +66,10 @@ def test_a_damaged_later_segment_is_noticed(own_map, further):
     assert "was changed" in refusal("map", "info", own_map)
 
 
-def test_a_large_maps_sketch_grows_with_it(light_map, further, tmp_path):
+def test_a_large_maps_index_grows_with_it(light_map, further, tmp_path):
     large = with_distractors(Map(light_map), 2100, tmp_path / "large")
     grown = extend_map(large.path, further(0, 5))
-    assert len(grown.arrays("hog")["sketch"]) == 2105
+    assert len(grown.arrays("hog")["reduced"]) == 2105
     assert np.array_equal(grown.arrays("hog")["axes"], large.arrays("hog")["axes"])
     assert Localizer(grown).localize(further(3, 1).frames[0].load()).place == 2103
 

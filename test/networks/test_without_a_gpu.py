@@ -63,14 +63,15 @@ def test_a_tensor_on_the_wrong_device_is_noticed():
         run_elsewhere(Forgetful(), np.ones((3, 3), np.float32))
 
 
-def test_float16_gives_the_scores_and_the_consensus_of_the_cpu(street_map, day_images, ran_on_gpu):
-    cpu, gpu = (
-        Localizer(Map(street_map), compute=Compute(device=device)).score(day_images[7])
-        for device in ("cpu", "cuda")
+def test_float16_gives_what_float32_and_the_cpu_give(street_map, day_images, ran_on_gpu):
+    computes = Compute(device="cpu"), Compute(precision="float32"), Compute()
+    cpu, exact, gpu = (
+        Localizer(Map(street_map), compute=compute).score(day_images[7]) for compute in computes
     )
-    assert np.corrcoef(cpu.scores["sce"], gpu.scores["sce"])[0, 1] > 0.99
-    ours, theirs = (each.consensus(np.arange(PLACES)).score for each in (cpu, gpu))
-    assert ours.argmax() == theirs.argmax() == 7 and np.corrcoef(ours, theirs)[0, 1] > 0.99
+    for other, agreement in (exact, 0.995), (cpu, 0.97):  # the CPU's int8 is the roughest
+        assert np.corrcoef(other.scores["sce"], gpu.scores["sce"])[0, 1] > agreement
+        ours, theirs = (each.consensus(np.arange(PLACES)).score for each in (gpu, other))
+        assert ours.argmax() == 7 and np.corrcoef(ours, theirs)[0, 1] > agreement
     precisions = {"OfImage": {torch.float16}, "OfTokens": {torch.float32}, "NearestPatches": set()}
     assert ran_on_gpu == precisions
 

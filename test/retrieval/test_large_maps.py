@@ -116,8 +116,28 @@ def test_shortlists_that_are_joined_and_selected_equal_the_arrays(seed):
     whole, kept = np.append(first, second), rng.permutation(5030)[:4000]
     row_of = np.full(5030, NONE)
     row_of[kept] = np.arange(len(kept))
-    joined = scores.joined(Shortlist(5000, arrays.top(first, 100), first.take), second)
+    joined = scores.joined(Shortlist(5000, arrays.top(first, 100), first.take, first.copy), second)
     selected = scores.selected(joined, kept, row_of.take)
     for rows in rng.integers(4000, size=(3, 50)):
         assert np.array_equal(selected[rows], whole[kept][rows])
+    assert np.array_equal(scores.everywhere(selected), whole[kept])
     assert whole[kept].argmax() in selected.best
+
+
+def test_descriptors_that_all_resemble_each_other_are_found_too():
+    """As the published HOG's, which are not centred."""
+    rng = np.random.default_rng(0)
+    vectors = 1 + 0.05 * rng.standard_normal((2100, 30)) @ rng.standard_normal((30, 300))
+    queries = vectors[::100] + rng.standard_normal((21, 300))
+    stored = CosineIndex.encode(vectors)
+    index = CosineIndex(stored)
+    for query, exact in zip(queries, exact_scores(stored, queries), strict=True):
+        found = index.scores(query)
+        assert found.best[0] == scores.everywhere(found).argmax() == exact.argmax()
+
+
+@pytest.mark.parametrize("cameras", [2, 3, 4])
+def test_the_sample_has_places_of_each_camera(cameras):
+    for count in (2049, 5000, 100_000, 1_000_000):
+        sample = scores.sample_of(count)
+        assert np.bincount(sample % cameras, minlength=cameras).min() > len(sample) / cameras / 2

@@ -18,10 +18,11 @@ from vpr_ros.maps.database import Database
 from vpr_ros.maps.map import Map
 from vpr_ros.retrieval.regions import RegionIndex
 from vpr_ros.retrieval.retriever import share_of_cores
-from vpr_ros.settings import Compute, read_sections
+from vpr_ros.settings import Compute, Settings, read_sections
 from vpr_ros.sources.folder import image_files
 from vpr_ros.sources.opening import open_source
 from vpr_ros.techniques import registry
+from vpr_ros.techniques.base import Technique, described
 from vpr_ros.techniques.model import Placeholder
 
 
@@ -172,3 +173,12 @@ def test_the_plug_in_of_the_docs_works(day, tmp_path):
     command = [*VPR, "eval", day, day, "--techniques", "thumbnail", "--json", tmp_path / "r.json"]
     subprocess.run(command, env=env, check=True)
     assert json.loads((tmp_path / "r.json").read_text())["methods"]["thumbnail"]["recall@1"] == 1
+
+
+def test_a_technique_may_give_tensors_as_in_the_first_release():
+    class Doubling(Technique):
+        def extract(self, image):
+            return 2 * torch.tensor(image, device=self.device).bfloat16().requires_grad_()
+
+    technique = Doubling(Settings(), Compute())
+    assert described(technique, technique.extract(np.ones((1, 2)))).vector.tolist() == [2, 2]

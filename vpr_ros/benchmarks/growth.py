@@ -49,7 +49,9 @@ def _indexing(map: Map) -> float:
 
     def derive() -> None:
         for name in map.techniques:
-            for _ in CosineIndex.derive({"codes": map.arrays(name)["codes"]}):
+            for _ in CosineIndex.derive(
+                {key: map.arrays(name)[key] for key in ("codes", "scales")}
+            ):
                 pass
 
     return float(times(derive, 1)[0] / len(map))

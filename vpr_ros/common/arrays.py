@@ -16,7 +16,10 @@ RESIDENT_BYTES = 2**22  # of an array whose rows are taken from its mapping
 
 def as_array(values: Any) -> Array:
     """Also from a tensor of torch, on any device."""
-    return np.asarray(values.detach().cpu() if hasattr(values, "detach") else values)
+    if not hasattr(values, "detach"):
+        return np.asarray(values)
+    tensor = values.detach().cpu()
+    return np.asarray(tensor.float() if "bfloat16" in str(tensor.dtype) else tensor)  # not in NumPy
 
 
 def unit(vectors: Array) -> Array:

@@ -10,6 +10,7 @@ from vpr_ros.common.arrays import Array, top
 SMALL_MAP = 2048  # places. Up to here, it takes no longer to score them all
 SHORTLISTED = 100  # places of a large map, by each technique
 MIN_SAMPLE = 256  # places. The spread of their scores is that of the map's, to within 7%
+GOLDEN_RATIO = (5**0.5 - 1) / 2  # its multiples have no period
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,7 @@ class Shortlist:
     count: int  # of the map's places
     best: Array
     score: Callable[[Array], Array]  # some places, exactly
-    estimate: Callable[[], Array] | None = None  # all places, roughly
+    estimate: Callable[[], Array]  # all places, roughly
 
     def __len__(self) -> int:
         return self.count
@@ -38,7 +39,10 @@ def sample_of(count: int) -> Array:
     As a map grows, its sample mostly only grows at the end.
     """
     stride = 1 if count <= SMALL_MAP else 2 ** int(np.log2(count / MIN_SAMPLE))
-    return np.arange(0, count, stride)
+    starts = np.arange(0, count, stride)
+    # The places of several cameras take turns, and even steps might all fall on those of one.
+    places = starts + (GOLDEN_RATIO * starts).astype(int) % stride
+    return np.asarray(places[places < count])
 
 
 def usual(scores: PlaceScores) -> Array:
@@ -62,8 +66,6 @@ def everywhere(scores: PlaceScores) -> Array:
     """For methods that need a score for every place. On a large map, most are estimates."""
     if not isinstance(scores, Shortlist):
         return scores
-    if not scores.estimate:
-        return scores.score(np.arange(len(scores)))
     values = scores.estimate()
     values[scores.best] = scores[scores.best]
     return values
@@ -75,7 +77,9 @@ def selected(scores: PlaceScores, places: Array, row_of: Callable[[Array], Array
         return scores[places]
     rows = row_of(scores.best)
     best = rows[rows >= 0] if (rows >= 0).any() else sample_of(len(places))
-    return Shortlist(len(places), best, lambda rows: scores[places[rows]])
+    return Shortlist(
+        len(places), best, lambda rows: scores[places[rows]], lambda: everywhere(scores)[places]
+    )
 
 
 def joined(first: PlaceScores, second: PlaceScores) -> PlaceScores:
@@ -90,5 +94,8 @@ def joined(first: PlaceScores, second: PlaceScores) -> PlaceScores:
         values[~are_first] = second[places[~are_first] - len(first)]
         return values
 
+    def estimate() -> Array:
+        return np.append(everywhere(first), everywhere(second))
+
     best = np.append(best_of(first), len(first) + best_of(second))
-    return Shortlist(len(first) + len(second), best, score)
+    return Shortlist(len(first) + len(second), best, score, estimate)

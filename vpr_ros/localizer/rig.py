@@ -7,6 +7,7 @@ takes the lead, as a rear camera does on the way back along a route of a front c
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,16 @@ import numpy as np
 from vpr_ros.common.arrays import Array, robust_zscore
 from vpr_ros.common.camera import Camera
 from vpr_ros.common.consensus import Consensus
-from vpr_ros.common.scores import PlaceScores, Scores, Shortlist, best_of, usual, worth_scoring
+from vpr_ros.common.scores import (
+    SMALL_MAP,
+    PlaceScores,
+    Scores,
+    Shortlist,
+    best_of,
+    everywhere,
+    usual,
+    worth_scoring,
+)
 from vpr_ros.localizer.frozen import FrozenPicture
 from vpr_ros.localizer.geometry_stage import Sight
 from vpr_ros.localizer.siblings import Siblings
@@ -146,14 +156,21 @@ def _fused(technique: str, contributions: list[Contribution]) -> PlaceScores:
     """A sum of z-scores, scaled so that it is one again."""
     contributions = [each for each in contributions if technique in each.scores]
 
-    def score(places: Array) -> Array:
+    own = [each.scores[technique] for each in contributions]
+    count = len(own[0])
+
+    def fused(of_each: Sequence[PlaceScores], places: Array) -> Array:
         total, counts = np.zeros((2, len(places)), np.float32)
-        for contribution in contributions:
-            scores, seen = contribution.scores[technique], contribution.seen
-            own = places if seen is None else seen[places]
-            total[own != NONE] += robust_zscore(scores[own[own != NONE]], among=usual(scores))
-            counts += own != NONE
+        for scores, contribution in zip(of_each, contributions, strict=True):
+            seen = places if contribution.seen is None else contribution.seen[places]
+            total[seen != NONE] += robust_zscore(scores[seen[seen != NONE]], among=usual(scores))
+            counts += seen != NONE
         return np.asarray(total / np.sqrt(counts.clip(1)))
 
+    def estimate() -> Array:
+        return fused([everywhere(scores) for scores in own], np.arange(count))
+
+    if count <= SMALL_MAP:
+        return estimate()  # which is exact there
     best = [best_of(c.scores[technique]) if c.seen is None else c.best for c in contributions]
-    return Shortlist(len(contributions[0].scores[technique]), np.unique(np.hstack(best)), score)
+    return Shortlist(count, np.unique(np.hstack(best)), partial(fused, own), estimate)

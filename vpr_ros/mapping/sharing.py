@@ -19,10 +19,10 @@ from vpr_ros.common.parallel import ordered_map
 from vpr_ros.mapping.describer import Describer, Rows
 from vpr_ros.settings import Compute, Sections
 
-BATCH = 32  # images for each process at a time, or 1.5 MB
+BATCH = 32  # images for each process at a time. A stored image has at most 48 kB
 PATIENCE = timedelta(days=7)  # of a helper, while the first process reads or surveys a large map
 
-_helpers = 0  # that this process has
+_helpers = 0  # of this process. Like torch's process group, they belong to it as a whole
 
 
 class Job(NamedTuple):
@@ -48,6 +48,9 @@ def run_shared(work: Callable[[], None], compute: Compute) -> None:
         _helpers = processes - 1
         try:
             work()
+        except (VprError, OSError):  # the helpers end quietly, so that the message stands out
+            cluster.scatter([None] * processes)
+            raise
         finally:
             _helpers = 0
         cluster.scatter([None] * processes)
@@ -69,7 +72,12 @@ def describe_together(describer: Describer, stored: Iterable[bytes]) -> Iterator
     cluster.scatter([job] * (1 + _helpers))
     stored = iter(stored)
     while any(batches := [list(islice(stored, BATCH)) for _ in range(1 + _helpers)]):
-        for rows in cluster.gather(_describe(describer, cluster.scatter(batches))):
+        batch, own = cluster.scatter(batches), []
+        try:
+            own = _describe(describer, batch)
+        finally:  # the helpers wait for this
+            of_each = cluster.gather(own)
+        for rows in of_each:
             yield from rows
 
 

@@ -41,6 +41,7 @@ FORMAT_1_NAMES = {
     "route/strength": "route/continuity",
     "route/twins": "route/revisits",
 }
+FORMAT_1_UNUSED = {"sketch", "sketch_scales"}  # their files go at the first write
 
 
 def read_manifest(database: Database) -> Manifest | None:
@@ -60,6 +61,7 @@ def _from_format_1(stored: dict[str, Any]) -> Manifest:
             "segments": [{"rows": record["shape"][0], "crc": record["crc"]}],
         }
         for name, record in stored["arrays"].items()
+        if name.rpartition("/")[2] not in FORMAT_1_UNUSED
     }
     return Manifest(
         id=stored["id"],

@@ -8,6 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from vpr_ros.common.images import Size
+
 OUTLIER = 3.0  # times the typical channel's peak
 ALPHA = 0.75  # the share of the excess, in its logarithm, that moves to the weights
 
@@ -22,18 +24,15 @@ class Scale(nn.Module):
 
 
 @torch.no_grad()
-def equalize(network: nn.Module, shape: tuple[int, ...]) -> None:
-    """`network` takes one 8-bit image of that `shape`."""
+def equalize(network: nn.Module, size: Size) -> None:
     peaks: dict[nn.Module, Tensor] = {}
 
     def note(layer: nn.Module, inputs: tuple[Tensor, ...]) -> None:
-        peak = inputs[0].abs().flatten(0, -2).amax(0)
-        peaks[layer] = peak.maximum(peaks.get(layer, peak))
+        peaks[layer] = inputs[0].abs().flatten(0, -2).amax(0)
 
     layers = {name: m for name, m in network.named_modules() if isinstance(m, nn.Linear)}
     hooks = [layer.register_forward_pre_hook(note) for layer in layers.values()]
-    for image in _blotches(shape):
-        network(image)
+    network(_blotches(size))
     for hook in hooks:
         hook.remove()
     for name, layer in layers.items():
@@ -45,9 +44,8 @@ def equalize(network: nn.Module, shape: tuple[int, ...]) -> None:
             network.set_submodule(name, nn.Sequential(Scale(1 / excess), layer))
 
 
-def _blotches(shape: tuple[int, ...]) -> Tensor:
+def _blotches(size: Size) -> Tensor:
     """Pictures with flat parts and sharp edges at several scales; outliers need no real ones."""
     generator = torch.Generator().manual_seed(0)
     coarse = (torch.rand(2, 3, cells, cells, generator=generator) for cells in (2, 6, 18, 54))
-    rgb = torch.cat([F.interpolate(picture, shape[:2]) for picture in coarse])
-    return 255 * rgb.flip(1).permute(0, 2, 3, 1)
+    return torch.cat([F.interpolate(picture, size[::-1]) for picture in coarse])

@@ -9,16 +9,17 @@ import torch
 from onnxruntime.quantization import QuantType, quantize_dynamic
 from torch import nn
 
+from vpr_ros.common import images
 from vpr_ros.common.arrays import Array
 from vpr_ros.networks.equalize import equalize
 
 
 def export(module: nn.Module, examples: list[Array], int8: bool, file: Path) -> None:
-    """`examples` give the types and shapes of its inputs. For `int8`, that is one BGR image."""
+    """`examples` give the types and shapes of its inputs. Only an `OfImage` can be `int8`."""
     inputs = tuple(torch.tensor(each) for each in examples)
     module = module.requires_grad_(False).eval()
     if int8:
-        equalize(module, examples[0].shape)
+        equalize(module.get_submodule("backbone"), images.size(examples[0]))
     logging.disable(logging.WARNING)  # both tools are full of advice for their own developers
     try:
         with warnings.catch_warnings(), torch.no_grad():

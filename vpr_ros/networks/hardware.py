@@ -1,6 +1,7 @@
 """Choose the device. On a machine without a GPU this does not load torch, which takes seconds."""
 
 import sys
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -51,3 +52,10 @@ def limit_torch(threads: int) -> None:
     """If it is in use. Each calling thread has a count of its own."""
     if torch := sys.modules.get("torch"):
         torch.set_num_threads(threads)
+
+
+def inference(threads: int) -> AbstractContextManager[object]:
+    """For describing an image. If torch is in use, it gets so many threads, and no gradients."""
+    limit_torch(threads)
+    torch = sys.modules.get("torch")
+    return torch.no_grad() if torch else nullcontext()

@@ -10,7 +10,6 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from vpr_ros.common.arrays import Arrays
 from vpr_ros.common.errors import VprError
 
 # A training checkpoint has its recalls as NumPy's numbers, under the names of NumPy 1 or 2.
@@ -43,11 +42,3 @@ def load_into(module: nn.Module, tensors: dict[str, Tensor], origin: object) -> 
         if name not in tensors or tensors[name].shape != wanted.shape:
             raise VprError(f"{origin} does not fit: it needs '{name}' of {tuple(wanted.shape)}")
     module.load_state_dict(tensors, strict=False)
-
-
-def as_arrays(tensors: dict[str, Tensor]) -> Arrays:
-    return {name: tensor.detach().cpu().numpy() for name, tensor in tensors.items()}
-
-
-def as_tensors(arrays: Arrays) -> dict[str, Tensor]:
-    return {name: torch.tensor(array) for name, array in arrays.items()}

@@ -36,7 +36,7 @@ class Decoded(NamedTuple):
 class Feed:
     def __init__(self, node: MapNode[KeyframeParameters], index: int) -> None:
         self.node, self.rule = node, KeyframeRule(node.params)
-        self.parking = Parking()
+        self.parking, self.parked_on = Parking(), node.map
         self.needs_mounting, self.lacks_mounting = index > 0, False
         self.camera: Camera | None = None
         self.watch: CameraWatch | None = None
@@ -66,6 +66,8 @@ class Feed:
             return view
         header = Header(stamp=time_message(keyframe), frame_id=frame.header.frame_id)
         params = self.node.params
+        if self.parked_on is not self.node.map:  # the image that it holds was prepared for that
+            self.parking, self.parked_on = Parking(), self.node.map
         is_new = has_moved or params.lossless or params.every_frame
         image = self.parking.to_describe(frame.prepared, is_new)
         self.raw.publish(image_message(image, header))

@@ -89,7 +89,9 @@ class MusicNode(VprNode[MusicParameters]):
             self.start_afresh()
         else:
             self.refused += 1
-            self.warn(f"refusing scores of {technique}: they are not of this map ({map_id})")
+            self.warn(
+                f"refusing scores of {technique}: they are not of this map ({map_id}) as it is now"
+            )
 
     def advance(self) -> None:
         if match := self.session.advance():
@@ -191,8 +193,9 @@ class MusicNode(VprNode[MusicParameters]):
         period, session = min(MAX_TICK, self.params.deadline / 2), self.session
         if session.ready and not session.locating:
             period = float(np.clip(session.next_keyframe_due - time.monotonic(), period, IDLE_TICK))
-        self.ticker.timer_period_ns = round(period * SECOND)
-        self.ticker.reset()
+        if round(period * SECOND) != self.ticker.timer_period_ns:
+            self.ticker.timer_period_ns = round(period * SECOND)
+            self.ticker.reset()
 
     def announce(self) -> None:
         if self.restored:

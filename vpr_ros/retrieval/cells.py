@@ -14,8 +14,8 @@ from vpr_ros.common.arrays import Array, Arrays, evenly, gather, unit
 from vpr_ros.networks.codes import dots, products, to_codes
 
 AXES = 256
-LENGTH = 254  # of a reduced descriptor. Hardly a component exceeds half of it, so it fits int8
 SAMPLE_BYTES = 2**25  # of the descriptors that the axes are fitted to
+UNCLIPPED_SHARE = 0.9995  # of the components of reduced descriptors, which int8 must hold
 TRAINING_PLACES_PER_CELL = 40  # the least that FAISS asks for
 SEARCHED_PLACES = 2**17  # by one query. Among a million, a quarter of this loses 0.05 of recall
 BLOCK = 1024  # places that are reduced at a time, so that memory stays flat
@@ -29,16 +29,18 @@ def derive(stored: Arrays) -> Iterator[Arrays]:
         yield (axes := _fit_axes(stored["codes"]))
         stored |= axes
     if "centres" not in stored:
-        stored["centres"] = _fit_centres(stored)
-        yield {"centres": stored["centres"]}
+        yield (cells := _fit_cells(stored))
+        stored |= cells
     for start in range(len(stored.get("cell", ())), count, BLOCK):
-        reduced = _reduced(stored, np.arange(start, min(start + BLOCK, count)))
+        reduced = _as_codes(
+            _along_axes(stored, np.arange(start, min(start + BLOCK, count))), stored
+        )
         cell = products(reduced, stored["centres"]).argmax(axis=1)
         yield {"reduced": reduced, "cell": cell.astype(np.int32)}
 
 
 def reduced_query(stored: Arrays, codes: Array) -> Array:
-    return _as_codes(dots(stored["axes"], codes) * stored["axes_scales"])
+    return to_codes(dots(stored["axes"], codes) * stored["axes_scales"])[0]
 
 
 class CellSearch:
@@ -90,23 +92,29 @@ def _fit_axes(codes: Array) -> Arrays:
     return dict(zip(("axes", "axes_scales"), to_codes(np.ascontiguousarray(axes)), strict=True))
 
 
-def _fit_centres(stored: Arrays) -> Array:
+def _fit_cells(stored: Arrays) -> Arrays:
     import faiss
 
     count = len(stored["codes"])
     cells = math.isqrt(count)  # so finding the cells takes no longer than searching them
     places = evenly(count, TRAINING_PLACES_PER_CELL * cells)
     blocks = np.array_split(places, math.ceil(len(places) / BLOCK))
-    sample = np.concatenate([_reduced(stored, block) for block in blocks]).astype(np.float32)
+    sample = np.concatenate([_along_axes(stored, block) for block in blocks])
+    # What all places share adds the same to each score, and would use up the range of int8.
+    origin = sample.mean(axis=0)
+    reach = max(np.quantile(np.abs(sample - origin), UNCLIPPED_SHARE), 1e-6)
     kmeans = faiss.Kmeans(sample.shape[1], cells, niter=10, spherical=True, seed=0)
-    kmeans.train(sample)
-    return _as_codes(np.asarray(kmeans.centroids))
+    kmeans.train(unit(sample - origin))
+    centres = np.rint(127 * np.asarray(kmeans.centroids)).astype(np.int8)
+    return {"origin": origin, "gain": np.array([127 / reach], np.float32), "centres": centres}
 
 
-def _reduced(stored: Arrays, places: Array) -> Array:
-    along_axes = products(gather(stored["codes"], places), stored["axes"])
-    return _as_codes(along_axes.astype(np.float32) * stored["axes_scales"])
+def _along_axes(stored: Arrays, places: Array) -> Array:
+    """Of their descriptors at unit length."""
+    table = products(gather(stored["codes"], places), stored["axes"]).astype(np.float32)
+    return np.asarray(table * stored["axes_scales"] * stored["scales"][places, None])
 
 
-def _as_codes(vectors: Array) -> Array:
-    return np.rint(LENGTH * unit(vectors)).clip(-127, 127).astype(np.int8)
+def _as_codes(along_axes: Array, stored: Arrays) -> Array:
+    codes = np.rint((along_axes - stored["origin"]) * stored["gain"])
+    return np.asarray(codes.clip(-127, 127), np.int8)

@@ -1,12 +1,13 @@
 """Descriptors as 8-bit codes, and the scores that a query gets from them."""
 
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
-from vpr_ros.common.arrays import Array, Arrays, gather, top
+from vpr_ros.common.arrays import Array, Arrays, gather, top, zscore
 from vpr_ros.common.scores import SHORTLISTED, SMALL_MAP, PlaceScores, Shortlist, sample_of
 from vpr_ros.networks.codes import dots, to_codes
 from vpr_ros.networks.hardware import CPU
@@ -48,6 +49,7 @@ class CosineIndex(Index):
     def __init__(self, stored: Arrays, device: str = CPU) -> None:
         super().__init__(stored, device)
         self.rows = _reader(stored["codes"])
+        self.loading = threading.Lock()  # so that several threads do not each build the search
 
     @staticmethod
     def encode(vector: Array) -> Arrays:
@@ -65,14 +67,16 @@ class CosineIndex(Index):
         codes, scale = to_codes(vector)
         if len(self.stored["codes"]) <= SMALL_MAP:
             return np.asarray(dots(self.stored["codes"], codes) * (self.stored["scales"] * scale))
-        found = self._search.nearest(codes, REFINED)
+        with self.loading:
+            search = self._search
+        found = search.nearest(codes, REFINED)
         best = found[top(self._cosines(codes, scale, found), SHORTLISTED)]
         return self.shortlist(vector, best)
 
     def shortlist(self, vector: Array, best: Array) -> Shortlist:
         """From a search that has found the `best` places."""
         query = to_codes(vector)
-        exactly, roughly = partial(self._cosines, *query), partial(self._estimate, *query)
+        exactly, roughly = partial(self._cosines, *query), partial(self._estimate, *query, best)
         return Shortlist(len(self.stored["codes"]), best, exactly, roughly)
 
     def grow(self, stored: Arrays) -> None:
@@ -97,12 +101,14 @@ class CosineIndex(Index):
         rows, scales = self.rows(tuple(places.tolist())), self.stored["scales"][places]
         return np.asarray(dots(rows, codes) * (scales * scale))
 
-    def _estimate(self, codes: Array, scale: Array) -> Array:
+    def _estimate(self, codes: Array, scale: Array, best: Array) -> Array:
         """From the reduced descriptors, at the scale of the exact scores."""
         stored, sample = self._with_cells, sample_of(len(self.stored["codes"]))
         rough = dots(stored["reduced"], cells.reduced_query(stored, codes))
-        spread = self._cosines(codes, scale, sample).std()
-        return np.asarray(rough * (spread / max(rough[sample].std(), 1e-6)))
+        exact = self._cosines(codes, scale, sample)
+        estimates = exact.mean() + exact.std() * zscore(rough, among=rough[sample])
+        ceiling = self._cosines(codes, scale, best).min(initial=1)  # the others did not reach it
+        return np.asarray(estimates.clip(max=ceiling), np.float32)
 
 
 def _reader(codes: Array) -> Callable[[tuple[int, ...]], Array]:

@@ -6,7 +6,7 @@ from vpr_ros.common.arrays import Array
 from vpr_ros.common.errors import VprError
 from vpr_ros.common.scores import PlaceScores
 from vpr_ros.maps.map import Map
-from vpr_ros.networks.hardware import limit_torch
+from vpr_ros.networks.hardware import inference
 from vpr_ros.retrieval.indexes import index_type
 from vpr_ros.settings import Compute, Sections, cores
 from vpr_ros.techniques import registry
@@ -28,8 +28,8 @@ class Retriever:
         self.index = index_type(technique)(map.arrays(name), technique.device_name)
 
     def observe(self, image: Array) -> Observation:
-        limit_torch(self.threads)
-        vector, local = described(self.technique, self.technique.extract(image))
+        with inference(self.threads):
+            vector, local = described(self.technique, self.technique.extract(image))
         return Observation(self.index.scores(vector), vector, local)
 
 

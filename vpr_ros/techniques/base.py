@@ -75,3 +75,13 @@ def described(technique: Technique[Any], features: Any) -> Description:
 def largest_size(techniques: Collection[Technique[Any]]) -> Size:
     """To which an image can be shrunk once, for all of them."""
     return max(each.size[0] for each in techniques), max(each.size[1] for each in techniques)
+
+
+def as_arrays(tensors: "dict[str, torch.Tensor]") -> Arrays:
+    return {name: as_array(tensor) for name, tensor in tensors.items()}
+
+
+def as_tensors(arrays: Arrays) -> "dict[str, torch.Tensor]":
+    import torch
+
+    return {name: torch.tensor(array) for name, array in arrays.items()}

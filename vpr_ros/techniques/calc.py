@@ -15,10 +15,10 @@ from vpr_ros.common import images
 from vpr_ros.common.arrays import Array, Arrays
 from vpr_ros.common.progress import progress
 from vpr_ros.networks import calc
-from vpr_ros.networks.tensors import as_arrays, as_tensors, load_into, read_tensors
+from vpr_ros.networks.tensors import load_into, read_tensors
 from vpr_ros.networks.weights import locate
 from vpr_ros.settings import Settings
-from vpr_ros.techniques.base import Description, Technique
+from vpr_ros.techniques.base import Description, Technique, as_arrays, as_tensors
 
 BATCH = 16
 TARGET = cv2.HOGDescriptor((16, 32), (16, 16), (16, 16), (8, 8), 2)

@@ -12,11 +12,10 @@ from vpr_ros.common.arrays import Array, Arrays, as_array
 from vpr_ros.networks import netvlad
 from vpr_ros.networks.hardware import has_bfloat16
 from vpr_ros.networks.pixels import as_batch
-from vpr_ros.networks.tensors import as_arrays, as_tensors
 from vpr_ros.networks.vlad import subsample
 from vpr_ros.networks.weights import fingerprint, locate
 from vpr_ros.settings import Compute, Settings
-from vpr_ros.techniques.base import Description, Technique
+from vpr_ros.techniques.base import Description, Technique, as_arrays, as_tensors
 from vpr_ros.techniques.whitening import Whitening
 
 

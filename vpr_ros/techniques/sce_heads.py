@@ -12,8 +12,9 @@ from vpr_ros.common.arrays import Array, Arrays
 from vpr_ros.common.errors import VprError
 from vpr_ros.networks.backbones import Backbone
 from vpr_ros.networks.head import Head, OfTokens
-from vpr_ros.networks.tensors import as_arrays, as_tensors, load_into, read_tensors
+from vpr_ros.networks.tensors import load_into, read_tensors
 from vpr_ros.networks.weights import locate
+from vpr_ros.techniques.base import as_arrays, as_tensors
 
 
 @dataclass

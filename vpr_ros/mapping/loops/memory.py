@@ -20,7 +20,7 @@ from vpr_ros.mapping.fixed_pixels import learn_mask
 from vpr_ros.mapping.loops.descriptors import Descriptions, Descriptors
 from vpr_ros.maps.database import Place
 from vpr_ros.maps.map import Map
-from vpr_ros.networks.hardware import limit_torch
+from vpr_ros.networks.hardware import inference
 from vpr_ros.retrieval.retriever import restore
 from vpr_ros.settings import Compute, Sections
 from vpr_ros.techniques import registry
@@ -62,11 +62,11 @@ class Memory:
 
     def look(self, image: Array) -> Picture:
         """This is safe on several threads."""
-        limit_torch(1)  # the backbone has threads of its own
         image, mask = images.fit_within(image, images.KEYFRAME_SIDE), self.mask
         small = prepared(image, mask, self.size)
         techniques = {} if images.is_blank(small) else self.techniques
-        features = {name: technique.extract(small) for name, technique in techniques.items()}
+        with inference(threads=1):
+            features = {name: technique.extract(small) for name, technique in techniques.items()}
         return Picture(images.encode_jpeg(image), images.thumbnail(small), mask, features)
 
     def describe(self, picture: Picture) -> Descriptions:

@@ -65,9 +65,15 @@ class Evidence:
 
     def __init__(self, route: Route, techniques: Sequence[str]) -> None:
         self.route = route
-        self.z: Arrays = {}  # of the route's sample, by each technique that scored the frame
+        # Of the current frame, by each technique that has answered.
+        self.scores: Scores = {}  # (W,) for each waypoint
+        self.usual: Arrays = {}  # those of the route's sample
+        self.z: Arrays = {}  # the same, as z-scores
+        self.scored = np.zeros(0, int)  # (S,) ascending: the waypoints that the frame scores
+        self.scored_z: Arrays = {}  # (S,)
+        self.fused = np.zeros(0, np.float32)  # (S,) of all techniques together
         self.last_z = {name: np.zeros(1) for name in techniques}  # of the last frame learned from
-        self.correlations: dict[str, float] = {}  # between those two
+        self.correlations: dict[str, float] = {}  # of `z` with that
         # For the last frames: the z-score at the match, and the probability of that match.
         self.along_track: dict[str, deque[tuple[float, float]]] = {
             name: deque(maxlen=TRACK_FRAMES) for name in techniques
