@@ -4,7 +4,7 @@ import os
 import re
 import time
 from collections.abc import Iterator
-from itertools import cycle, islice
+from itertools import cycle
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ import numpy as np
 from std_msgs.msg import Header
 
 from vpr_ros.benchmarks.inputs import Inputs
-from vpr_ros.benchmarks.scale import FRAMES, in_new_process
+from vpr_ros.benchmarks.scale import in_new_process
 from vpr_ros.benchmarks.timing import Row
 from vpr_ros.common.arrays import Array
 from vpr_ros.maps.map import Map
@@ -48,7 +48,7 @@ def measure(map: Map, frames: list[Array]) -> Timings:
         client.camera.publish(messages[-1])
         client.next_match()
         first = time.perf_counter() - start
-        for message in islice(cycle(messages), FRAMES):
+        for message in messages:
             start = time.perf_counter()
             client.camera.publish(message)
             client.next_match()

@@ -17,7 +17,7 @@ AXES = 256
 SAMPLE_BYTES = 2**25  # of the descriptors that the axes are fitted to
 UNCLIPPED_SHARE = 0.9995  # of the components of reduced descriptors, which int8 must hold
 TRAINING_PLACES_PER_CELL = 40  # the least that FAISS asks for
-SEARCHED_PLACES = 2**17  # by one query. Among a million, a quarter of this loses 0.05 of recall
+SEARCHED_PLACES = 2**18  # by one query. Among a million, half of this loses 0.015 of recall
 BLOCK = 1024  # places that are reduced at a time, so that memory stays flat
 ADDED_BLOCK = 2**16
 
