@@ -36,6 +36,8 @@ class RerankNode(MapNode[RerankParameters]):
         }
         if not self.rerankers:
             raise VprError(f"the map {map.path} has no local features; build it with sce")
+        for reranker in self.rerankers.values():  # the first pass loads libraries
+            reranker.score(np.array(reranker.parts[0][0]), np.array([0]))
         self.is_kept = np.zeros(len(map), bool)  # whether a place was not removed
         self.is_kept[route.stored_order(map.arrays(route.GROUP))] = True
         self.retrievers: dict[str, Retriever] = {}  # only clients that send images need a backbone
