@@ -51,6 +51,7 @@
   <exec_depend>python3-tabulate</exec_depend>
   <exec_depend>python3-threadpoolctl</exec_depend>
   <exec_depend>python3-tqdm</exec_depend>
+  <exec_depend>python3-transforms3d</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
   <exec_depend>python3-zstandard</exec_depend>
 

@@ -22,6 +22,11 @@ PLACES, STEP = 40, 1.5  # of the synthetic street
 MOUNTING = "0 0 1.6 0 0 0.52161"  # of its camera
 
 
+def pose_of(position, rotation):
+    """From a rotation of SciPy's."""
+    return Pose.of([*position, *rotation.as_quat()])
+
+
 def vpr(*arguments):
     result = CliRunner().invoke(command, list(map(str, arguments)), catch_exceptions=False)
     assert result.exit_code == 0, result.output

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from support import STEP, assert_metric, localize, through, vpr
+from support import STEP, assert_metric, localize, pose_of, through, vpr
 from vpr_ros.common.calibration import Calibration
 from vpr_ros.common.camera import Camera
 from vpr_ros.common.geometry import Pose, deviations
@@ -93,7 +93,7 @@ def test_two_passes_of_one_route_are_one_location(street, tmp_path):
 )
 def test_another_lens_on_another_mounting(localizer, street, lens):
     turn = Rotation.from_rotvec([0.05, -0.15, 0.1])
-    optical = Pose.planar(10.3, 0.5, 0) @ CAMERA.in_base @ Pose(np.zeros(3), turn)
+    optical = Pose.planar(10.3, 0.5, 0) @ CAMERA.in_base @ pose_of(np.zeros(3), turn)
     base = Pose.planar(9.9, 0.2, 2.5)
     camera = Camera(lens, tuple((base.inverse() @ optical).values()))
     match = localizer.localize(through(lens, street.view(10.3, 0.5), turn), camera=camera)
@@ -125,7 +125,7 @@ def test_a_real_room_that_is_in_the_map_twice_gives_no_metric_pose(data, tmp_pat
 def test_a_camera_that_is_rolled(localizer, street):
     turn = Rotation.from_rotvec([0, 0, 0.6])
     match = localizer.localize(through(CAMERA.calibration, street.view(10.3), turn))
-    expected = Pose.planar(10.3, 0, 0) @ CAMERA.in_base @ Pose(np.zeros(3), turn)
+    expected = Pose.planar(10.3, 0, 0) @ CAMERA.in_base @ pose_of(np.zeros(3), turn)
     assert match.metric and (match.estimate.pose @ CAMERA.in_base).travel(expected) < 0.05
 
 

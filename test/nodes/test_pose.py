@@ -12,7 +12,7 @@ from sensor_msgs.msg import CameraInfo, PointCloud2
 from std_srvs.srv import Trigger
 from tf2_msgs.msg import TFMessage
 
-from support import STEP, localize, through
+from support import STEP, localize, pose_of, through
 from vpr_ros.common.calibration import Calibration
 from vpr_ros.common.errors import VprError
 from vpr_ros.common.geometry import Pose, deviations
@@ -31,7 +31,7 @@ pytestmark = pytest.mark.usefixtures("dds")
 LENS = Calibration((640, 400), (460.0, 460.0), (315.0, 230.0), (-0.2, 0.04, 0.0, 0.0))
 TILT = Rotation.from_rotvec([0.14, 0, 0.03])
 LEVEL_IN_BASE = Pose.planar(-0.45, 0.2, np.pi)
-REAR = LEVEL_IN_BASE @ CAMERA.in_base @ Pose(np.zeros(3), TILT)
+REAR = LEVEL_IN_BASE @ CAMERA.in_base @ pose_of(np.zeros(3), TILT)
 
 
 class RearCamera:

@@ -78,4 +78,6 @@ def test_a_large_map_sends_only_its_best_places_and_no_node_loads_torch(large_ma
         assert match.accepted and match.reranked
         assert len(heard[-1].scores) == len(heard[-1].places) == SHORTLISTED
         for process in robot.processes.values():
-            assert "libtorch" not in Path(f"/proc/{process.pid}/maps").read_text()
+            loaded = Path(f"/proc/{process.pid}/maps").read_text()
+            assert "libtorch" not in loaded
+            assert "scipy/spatial" not in loaded, "it would hold up the frame that first needs it"

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from support import MOUNTING, calibration_file, refusal, vpr
+from support import MOUNTING, calibration_file, pose_of, refusal, vpr
 from vpr_ros.common.calibration import Calibration
 from vpr_ros.common.camera import Camera
 from vpr_ros.common.errors import VprError
@@ -162,7 +162,7 @@ def test_zeros_are_uncalibrated_and_the_maps_calibration_does_not_stand_in():
 
 @pytest.mark.parametrize("frame", ["camera_link", "camera", "camera_optical_frame"])
 def test_a_frame_in_body_axes_or_in_optical_ones_gives_the_same_mounting(frame):
-    body = Pose(np.array([-0.3, 0.1, 0.5]), Rotation.from_euler("xyz", [0.05, 0.5, 3.0]))
+    body = pose_of(np.array([-0.3, 0.1, 0.5]), Rotation.from_euler("xyz", [0.05, 0.5, 3.0]))
     optical = body @ Camera().in_base
     source = cameras(links={frame: body if frame == "camera_link" else optical})
     given = given_camera(SourceOptions(mounting="-0.3, 0.1, 0.5, 0.05, 0.5, 3"))
@@ -172,7 +172,7 @@ def test_a_frame_in_body_axes_or_in_optical_ones_gives_the_same_mounting(frame):
 
 @pytest.mark.parametrize("angles", [(0, -0.96, 0), (np.pi, 0.1, 0), (np.pi / 2, -0.17, 1)])
 def test_optical_axes_that_look_up_or_are_rolled_stay_optical(angles):
-    optical = Pose(np.ones(3), Rotation.from_euler("xyz", angles)) @ Camera().in_base
+    optical = pose_of(np.ones(3), Rotation.from_euler("xyz", angles)) @ Camera().in_base
     camera = cameras(links={"camera": optical}).at("camera", 0, (640, 480))
     assert camera.in_base.travel(optical) < 1e-5
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from pyproj import Geod
 from scipy.spatial.transform import Rotation
 
-from support import refusal, vpr
+from support import pose_of, refusal, vpr
 from vpr_ros.common.camera import OPTICAL_IN_BODY, Camera
 from vpr_ros.common.errors import VprError
 from vpr_ros.common.geometry import SECOND, Pose
@@ -31,7 +31,7 @@ def drive(seed=0, origin=(140, -60, 2), climb=0.0):
     yaws = rng.uniform(-3, 3) + np.cumsum(rng.normal(0, 0.2, COUNT))
     steps = np.column_stack([np.cos(yaws), np.sin(yaws), np.full(COUNT, climb)])
     turns = Rotation.from_euler("z", yaws[:, None])
-    return [Pose(*pair) for pair in zip(origin + np.cumsum(steps, axis=0), turns, strict=True)]
+    return [pose_of(*pair) for pair in zip(origin + np.cumsum(steps, axis=0), turns, strict=True)]
 
 
 def read(tmp_path, rows, name="poses.txt", stamped=False, camera=None, **options):
@@ -129,7 +129,7 @@ def seasons(pose):
 
 
 CAMBRIDGE = ["Visual Landmark Dataset V1", "ImageFile, Camera Position [X Y Z W P Q R]", ""]
-EUROC_IMU = Pose(np.zeros(3), Rotation.from_matrix([[0, 0, 1], [0, -1, 0], [1, 0, 0]]))
+EUROC_IMU = pose_of(np.zeros(3), Rotation.from_matrix([[0, 0, 1], [0, -1, 0], [1, 0, 0]]))
 FORMATS = {  # each row from its number and the base's pose
     "TUM": lambda i, p: (START + i, *(p @ OPTICAL).values()),
     "TUM of a base": lambda i, p: (START + i, *p.values()),
@@ -225,7 +225,7 @@ def test_hemispheres_and_rows_that_are_not_valid(tmp_path):
 
 def test_roll_and_pitch_are_not_dropped(tmp_path):
     angles = np.random.default_rng(0).normal(0, 0.3, (COUNT, 3))
-    poses = [Pose(np.full(3, i), Rotation.from_euler("xyz", a)) for i, a in enumerate(angles)]
+    poses = [pose_of(np.full(3, i), Rotation.from_euler("xyz", a)) for i, a in enumerate(angles)]
     rows = [(*pose.position, *np.degrees(a)) for pose, a in zip(poses, angles, strict=True)]
     assert_same(read(tmp_path, ["x y z roll_deg pitch_deg yaw_deg", *rows]), poses)
 

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation, Slerp
 
+from support import pose_of
 from vpr_ros.common.errors import VprError
 from vpr_ros.common.geometry import SECOND, Pose
 from vpr_ros.sources.frames import Frame
@@ -109,7 +110,7 @@ def test_interpolation_is_linear_and_spherical(seed, stamp):
     rng, trajectory = np.random.default_rng(seed), Trajectory()
     positions, rotations = rng.normal(size=(2, 3)), Rotation.from_quat(rng.normal(size=(2, 4)))
     for index in (1, 0):
-        trajectory.add(index * SECOND, Pose(positions[index], rotations[index]).values())
+        trajectory.add(index * SECOND, pose_of(positions[index], rotations[index]).values())
     share = stamp / SECOND
-    expected = Pose(np.array([1 - share, share]) @ positions, Slerp([0, 1], rotations)(share))
+    expected = pose_of(np.array([1 - share, share]) @ positions, Slerp([0, 1], rotations)(share))
     assert trajectory.at(stamp).travel(expected) < 1e-6 and trajectory.at(2 * SECOND) is None

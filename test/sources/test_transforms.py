@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from rosbags.rosbag2 import Writer
 from scipy.spatial.transform import Rotation
 
-from support import refusal, vpr
-from vpr_ros.common.geometry import SECOND, Pose
+from support import pose_of, refusal, vpr
+from vpr_ros.common.geometry import SECOND
 from vpr_ros.sources.live_odometry import LiveOdometry
 from vpr_ros.sources.messages import topics_around
 from vpr_ros.sources.opening import open_source
@@ -41,7 +41,7 @@ def test_any_two_frames_of_a_tree_are_related_as_their_matrices_say(seed):
     rng, transforms, in_root = np.random.default_rng(seed), Transforms(), [np.eye(4)]
     for child in range(1, 8):
         parent = rng.integers(child)
-        pose = Pose(rng.normal(size=3), Rotation.from_quat(rng.normal(size=4)))
+        pose = pose_of(rng.normal(size=3), Rotation.from_quat(rng.normal(size=4)))
         transforms.add(tf(5, f"/{parent}", str(child), pose), static=rng.random() < 0.5)
         in_root.append(in_root[parent] @ matrix(pose))
     target, source = rng.integers(8, size=2)

@@ -7,15 +7,16 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 from scipy.stats import chi2
 
+from support import pose_of
 from vpr_ros.common.arrays import unit
-from vpr_ros.common.geometry import Pose, deviations
+from vpr_ros.common.geometry import deviations
 from vpr_ros.verification import grid, keypoints, pnp
 
 FOCAL = 500
 
 
 def scene(rng, count, origin=(0, 0, 0), noise=0.3, focal=FOCAL):
-    pose = Pose(origin + rng.normal(size=3), Rotation.from_rotvec(rng.normal(size=3)))
+    pose = pose_of(origin + rng.normal(size=3), Rotation.from_rotvec(rng.normal(size=3)))
     plane = rng.uniform(-0.5, 0.5, (count, 2))
     points = pose.apply(np.column_stack([plane, np.ones(count)]) * rng.uniform(2, 8, (count, 1)))
     seen = (plane * focal + rng.normal(0, noise, plane.shape)) / FOCAL

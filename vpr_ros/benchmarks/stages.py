@@ -1,8 +1,5 @@
 """The pipeline and its stages against their baselines."""
 
-import shutil
-import subprocess
-import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import cycle
@@ -118,13 +115,3 @@ def folders(inputs: Inputs) -> Iterator[Row]:
     computes = inputs.compute, all_on_one
     ours, theirs = (per_frame(partial(build, compute=c), inputs.reference) for c in computes)
     yield Row("building a map", ours, "ms", "frame by frame", theirs)
-
-
-def commands(inputs: Inputs) -> Iterator[Row]:
-    vpr = [sys.executable, shutil.which(sys.argv[0]) or sys.argv[0]]
-    for name, arguments in (
-        ("--help", ["--help"]),
-        ("map info", ["map", "info", inputs.real.path]),
-    ):
-        run = partial(subprocess.run, [*vpr, *arguments], check=True, capture_output=True)
-        yield Row(f"vpr {name}", side_by_side(run, repeats=5, rounds=1)[0], "ms")

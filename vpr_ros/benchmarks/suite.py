@@ -4,7 +4,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from vpr_ros.benchmarks import growth, loops, pose, recall, scale, stages, versions
+from vpr_ros.benchmarks import commands, growth, loops, pose, recall, scale, stages, versions
 from vpr_ros.common.files import atomically
 
 BENCHMARKS = {
@@ -17,7 +17,8 @@ BENCHMARKS = {
     "matchers": stages.matchers,
     "folders": stages.folders,
     "loops": loops.frames,
-    "commands": stages.commands,
+    "commands": commands.on_images,
+    "edits": commands.on_maps,
     "scale": scale.library,
     "recall": recall.rows,
     "building": growth.building,

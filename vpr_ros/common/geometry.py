@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -9,6 +10,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
+from transforms3d.euler import euler2quat
+from transforms3d.quaternions import axangle2quat, qconjugate, qmult, quat2axangle, quat2mat
 
 from vpr_ros.common.arrays import Array
 
@@ -17,6 +20,7 @@ if TYPE_CHECKING:
 
 SECOND = 1_000_000_000  # stamps are integer nanoseconds
 METRES_PER_RADIAN = 1.0  # how much travel a turn on the spot counts as
+ANY_AXIS = (0.0, 0.0, 1.0)  # for a turn by no angle
 
 
 def nanoseconds(text: str) -> int:
@@ -25,13 +29,6 @@ def nanoseconds(text: str) -> int:
     while time > 10**11:
         time /= 1000
     return int(time * SECOND)
-
-
-def rotations() -> type[Rotation]:
-    """SciPy's class. It is slow to import, and a map without poses has no need of it."""
-    from scipy.spatial.transform import Rotation
-
-    return Rotation
 
 
 def is_odometry_frame(frame_id: str) -> bool:
@@ -54,27 +51,55 @@ def deviations(covariance: Array) -> tuple[float, float]:
 @dataclass(frozen=True, eq=False)
 class Pose:
     position: Array
-    rotation: Rotation
+    quaternion: Array  # w, x, y, z, of unit length
 
     @staticmethod
     def of(values: Sequence[float] | Array) -> Pose:
         """From x, y, z, qx, qy, qz, qw."""
-        return Pose(
-            np.array(values[:3], float),
-            rotations().from_quat(np.array(values[3:], float)),
-        )
+        x, y, z, qx, qy, qz, qw = values
+        length = math.hypot(qw, qx, qy, qz)
+        if not length > 0:
+            raise ValueError("a quaternion must have a length above zero")
+        return Pose(np.array([x, y, z], float), np.array([qw, qx, qy, qz], float) / length)
+
+    @staticmethod
+    def of_angles(position: Sequence[float] | Array, roll: float, pitch: float, yaw: float) -> Pose:
+        """The angles are those of a URDF: about the fixed x, y and z axes, in that order."""
+        return Pose(np.array(position, float), euler2quat(roll, pitch, yaw))
 
     @staticmethod
     def planar(x: float, y: float, yaw: float) -> Pose:
-        return Pose(np.array([x, y, 0.0]), rotations().from_rotvec([0, 0, yaw]))
+        return Pose.of_angles([x, y, 0], 0, 0, yaw)
+
+    @staticmethod
+    def of_turn(turn: Array) -> Pose:
+        """At the origin, from a rotation vector."""
+        angle = math.hypot(*turn)
+        axis = turn / angle if angle else ANY_AXIS
+        return Pose(np.zeros(3), axangle2quat(axis, angle, is_normalized=True))
 
     def values(self) -> list[float]:
-        return [*self.position.tolist(), *self.rotation.as_quat().tolist()]
+        """As `of` takes them."""
+        qw, qx, qy, qz = self.quaternion.tolist()
+        return [*self.position.tolist(), qx, qy, qz, qw]
+
+    @property
+    def rotation(self) -> Rotation:
+        """For programs that use SciPy. Nodes do not: it takes each 0.4 s to import."""
+        from scipy.spatial.transform import Rotation
+
+        return Rotation.from_quat(self.values()[3:])
 
     @cached_property
     def matrix(self) -> Array:
         """The rotation, (3, 3)."""
-        return np.asarray(self.rotation.as_matrix())
+        return np.asarray(quat2mat(self.quaternion.tolist()))
+
+    @property
+    def turn(self) -> Array:
+        """The rotation vector, of at most half a revolution."""
+        axis, angle = quat2axangle(self.quaternion)
+        return np.asarray(axis * math.remainder(angle, math.tau))
 
     def apply(self, points: Array) -> Array:
         """From points (..., 3) in this pose's axes to the fixed ones."""
@@ -85,24 +110,20 @@ class Pose:
         return np.asarray((points - self.position) @ self.matrix)
 
     def __matmul__(self, other: Pose) -> Pose:
-        return Pose(
-            self.position + self.rotation.apply(other.position), self.rotation * other.rotation
-        )
+        return Pose(self.apply(other.position), qmult(self.quaternion, other.quaternion))
 
     def inverse(self) -> Pose:
-        back = self.rotation.inv()
-        return Pose(-back.apply(self.position), back)
+        return Pose(self.to_local(np.zeros(3)), qconjugate(self.quaternion))
 
     def offset(self, other: Pose) -> Array:
         """The shift and the rotation vector, both along the fixed axes, that lead to `other`."""
-        turn = (other.rotation * self.rotation.inv()).as_rotvec()
-        return np.concatenate([other.position - self.position, turn])
+        shift = other.position - self.position
+        change = Pose(shift, qmult(other.quaternion, qconjugate(self.quaternion)))
+        return np.concatenate([shift, change.turn])
 
     def moved(self, offset: Array) -> Pose:
-        return Pose(
-            self.position + offset[:3],
-            rotations().from_rotvec(offset[3:]) * self.rotation,
-        )
+        turn = Pose.of_turn(offset[3:])
+        return Pose(self.position + offset[:3], qmult(turn.quaternion, self.quaternion))
 
     def separation(self, other: Pose) -> tuple[float, float]:
         """Metres and radians between two poses."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vpr_ros.common.arrays import Array
-from vpr_ros.common.geometry import Pose, rotations
+from vpr_ros.common.geometry import Pose
 
 ENU = "gps_enu"  # the frame of poses from fixes: x east, y north and z up, from a map's origin
 USUAL_SIGMA = 5.0  # metres, of a receiver that does not state its error
@@ -59,9 +59,9 @@ class Projection:
         """Of one drive. Where a fix has no orientation, the robot faces along its course."""
         positions = np.array([self.position(fix) for fix in fixes])
         return [
-            Pose(positions[index], rotations().from_quat(fix.orientation))
+            Pose.of([*positions[index], *fix.orientation])
             if fix.orientation
-            else Pose(positions[index], rotations().from_euler("z", _course(positions, index, fix)))
+            else Pose.of_angles(positions[index], 0, 0, yaw=_course(positions, index, fix))
             for index, fix in enumerate(fixes)
         ]
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from vpr_ros.common.arrays import Array
 from vpr_ros.common.camera import Camera
-from vpr_ros.common.geometry import Pose, is_odometry_frame, rotations
+from vpr_ros.common.geometry import Pose, is_odometry_frame
 from vpr_ros.maps.map import Map
 from vpr_ros.matching.route import NONE, Route
 
@@ -37,10 +37,11 @@ class Siblings:
 
     def of(self, leader: Camera, other: Camera) -> Array:
         """For each place that `leader` may see, that which `other` sees then, or NONE."""
-        turn = (leader.in_base.inverse() @ other.in_base).rotation.as_rotvec()
+        turn = (leader.in_base.inverse() @ other.in_base).turn
         rounded = tuple(TURN_STEP * np.round(turn / TURN_STEP))
         if rounded not in self.known:
-            self.known[rounded] = self._looking(rotations().from_rotvec(rounded).apply([0, 0, 1]))
+            optical_axis = Pose.of_turn(np.array(rounded)).matrix[:, 2]
+            self.known[rounded] = self._looking(optical_axis)
         return self.known[rounded]
 
     def _looking(self, direction: Array) -> Array:

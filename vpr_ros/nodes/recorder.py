@@ -12,7 +12,7 @@ from std_msgs.msg import Header
 
 from vpr_ros.common import images
 from vpr_ros.common.errors import VprError
-from vpr_ros.common.geometry import SECOND, rotations
+from vpr_ros.common.geometry import SECOND
 from vpr_ros.common.images import Size
 from vpr_ros.mapping.background import LOG
 from vpr_ros.mapping.keepers import KeepAll, Keeper, KeepNew
@@ -46,7 +46,6 @@ POSE_HISTORY = 3 * HISTORY
 class RecorderNode(VprNode[RecorderParameters]):
     def __init__(self, executable: str, arguments: list[str]) -> None:
         super().__init__(executable, arguments)
-        rotations()  # this loads SciPy. With the first pose, that would cost frames
         self.tracks = Tracks(self.params, keep=POSE_HISTORY)
         self.tf = TfListener(self, self.tracks.transforms)
         image_topics = topics.image_topics(self.params)

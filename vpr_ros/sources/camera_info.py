@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 import yaml
+from transforms3d.quaternions import mat2quat
 
 from vpr_ros.common.arrays import Array
 from vpr_ros.common.calibration import IDENTITY, Calibration
 from vpr_ros.common.errors import VprError, blaming, one_line, unknown
-from vpr_ros.common.geometry import Pose, rotations
+from vpr_ros.common.geometry import Pose
 from vpr_ros.sources.messages import Message
 from vpr_ros.sources.tables import text_lines
 
@@ -168,5 +169,4 @@ def _offset(info: Message, projection: Array, rectified: bool) -> tuple[float, .
         shift[:2] = -projection[:2, 3] / projection.diagonal()[:2]
     if not shift.any() and (not turn.any() or np.array_equal(turn, np.eye(3))):
         return IDENTITY
-    rotation = rotations().from_matrix(turn.T if turn.any() else np.eye(3))
-    return tuple(Pose(shift, rotation).values())
+    return tuple(Pose(shift, mat2quat(turn.T if turn.any() else np.eye(3))).values())

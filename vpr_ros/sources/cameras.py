@@ -6,11 +6,9 @@ import re
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-import numpy as np
-
 from vpr_ros.common.camera import OPTICAL_IN_BODY, Camera, misfit
 from vpr_ros.common.errors import VprError
-from vpr_ros.common.geometry import Pose, rotations
+from vpr_ros.common.geometry import Pose
 from vpr_ros.common.images import Size
 from vpr_ros.sources.camera_info import calibration_of, read_calibration
 from vpr_ros.sources.messages import Message
@@ -119,8 +117,7 @@ def _parse_mounting(text: str) -> tuple[float, ...]:
         raise VprError(f"mounting = '{text}': give six numbers, as x y z roll pitch yaw")
     if max(map(abs, values[3:])) > 2 * math.pi:
         raise VprError(f"mounting = '{text}': the angles are in radians, as in a URDF")
-    rotation = rotations().from_euler("xyz", values[3:])
-    return _rounded(_optical(Pose(np.array(values[:3]), rotation)))
+    return _rounded(_optical(Pose.of_angles(values[:3], *values[3:])))
 
 
 def _has_body_axes(frame: str, in_base: Pose) -> bool:

@@ -61,4 +61,4 @@ def _geotagged(frame: Frame) -> Example:
     if not frame.pose:
         raise VprError(f"{frame.name} has no geotag, unlike the other images")
     east, north, _ = frame.pose.position / GEOTAG_UNIT
-    return Example(frame.load, (east, north), frame.pose.rotation.as_rotvec()[2])
+    return Example(frame.load, (east, north), frame.pose.turn[2])

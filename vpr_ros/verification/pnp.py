@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from vpr_ros.common.arrays import Array, unit
-from vpr_ros.common.geometry import Pose, cross, rotations
+from vpr_ros.common.geometry import Pose, cross
 
 MIN_POINTS = 6  # three give a pose, and as many again test it
 RANSAC_PIXELS, RANSAC_CONFIDENCE = 5.0, 0.99  # corners of the top level are 2.5 pixels apart
@@ -67,8 +67,8 @@ def ransac(pairs: Correspondences, focal: float, iterations: int) -> Consensus |
     )
     if not np.isfinite(np.append(turn, shift)).all():
         return None
-    rotation = rotations().from_rotvec(-turn.ravel())
-    pose = Pose(origin - rotation.apply(shift.ravel()), rotation)
+    facing = Pose.of_turn(-turn.ravel())
+    pose = Pose(origin - facing.apply(shift.ravel()), facing.quaternion)
     return Consensus(pose, pixel_errors(pose, pairs, focal))
 
 

@@ -99,5 +99,5 @@ class PoseTable:
     def fix(self, pose: Pose) -> Fix:
         """From a pose of a table with a `projection`, back to what the file says."""
         assert self.projection
-        orientation = pose.rotation.as_quat().tolist() if self.has_orientation else None
+        orientation = pose.values()[3:] if self.has_orientation else None
         return self.projection.fix(pose.position)._replace(orientation=orientation)
