@@ -135,7 +135,8 @@ class Rig:
         return contributions
 
     def _leaders_places(self, camera: int) -> Array:
-        if not self.siblings:
+        """Only a large map needs them, as a small one scores all places."""
+        if not self.siblings or self.route.places <= SMALL_MAP:
             return np.zeros(0, int)
         own = np.concatenate([best_of(each) for each in self.scores[camera].values()])
         places = self.siblings.of(self.cameras[camera], self.cameras[self.leader])[own]
