@@ -47,7 +47,9 @@ def on_maps(inputs: Inputs) -> Iterator[Row]:
     for size in inputs.sizes:
         map = Map(inputs.map_to_change(size))
         places = f"{len(map):,} places"
-        for name, options in _map_commands(len(map), Path(mkdtemp(dir=inputs.scratch))).items():
+        commands = _map_commands(len(map), Path(mkdtemp(dir=inputs.scratch)))
+        _seconds("map", "poses", map.path, *commands["poses"])  # surveys the generated places
+        for name, options in commands.items():
             seconds = _seconds("map", name, map.path, *options)
             baseline = smallest.setdefault(name, (places, seconds))
             yield Row(f"vpr map {name}, {places}", seconds, "s", *baseline)

@@ -5,6 +5,8 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 
+import numpy as np
+
 from vpr_ros.benchmarks.inputs import Inputs
 from vpr_ros.benchmarks.timing import Row, times
 from vpr_ros.mapping.build import build_map, extend_map
@@ -60,6 +62,6 @@ def _indexing(map: Map) -> float:
 def _surveying(map: Map) -> float:
     """Milliseconds for each of the last places, against the whole map."""
     indexes, route = list(stored_indexes(map, map.arrays, CPU).values()), Route.of(map)
-    compare(indexes, route, start=len(route) - 1)  # this loads the indexes, which is done once
-    count = min(SURVEYED, len(route))
-    return float(times(partial(compare, indexes, route, len(route) - count), 1)[0] / count)
+    last = np.arange(len(route))[-SURVEYED:]
+    compare(indexes, route, last[-1:])  # this loads the indexes, which is done once
+    return float(times(partial(compare, indexes, route, last), 1)[0] / len(last))

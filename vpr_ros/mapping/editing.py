@@ -44,7 +44,8 @@ class Edit:
         indexes = list(stored_indexes(self.before, self.writer.load, device).values())
         old, places = route.Route.of(self.before), self.before.places()
         in_order = {places[place].recording for place in old.middle_place[old.leads_on]}
-        rows = survey(self.database, indexes, self.before.mask, {}, range(len(places)), in_order)
+        mask, stored = self.before.mask, self.before.arrays(route.GROUP)
+        rows = survey(self.database, indexes, mask, {}, range(len(places)), in_order, stored)
         self.start_anew(route.GROUP)
         self.writer.append(route.GROUP, rows)
 

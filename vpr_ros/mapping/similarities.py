@@ -1,4 +1,4 @@
-"""Score each new waypoint against its map. N is the number of new ones, which come last."""
+"""Score N waypoints against their map."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -25,10 +25,18 @@ class Similarities(NamedTuple):
     following: Array  # (N,) against the next waypoint
     rivals: Array  # (N, MAX_REVISITS) the best waypoints beyond its neighbourhood, or NONE
     rival_z: Array  # (N, MAX_REVISITS)
+    among: Array  # (N,) the number of places that the map had then
+
+    @staticmethod
+    def empty() -> "Similarities":
+        z, rival_z = np.zeros(0, np.float32), np.zeros((0, MAX_REVISITS))
+        return Similarities(z, z, rival_z.astype(int), rival_z, z.astype(int))
 
 
-def compare(indexes: Sequence[Index], route: Route, start: int) -> Similarities:
-    """The new waypoints of `route` begin at `start`. It leads on wherever the robot drove on."""
+def compare(indexes: Sequence[Index], route: Route, waypoints: Array) -> Similarities:
+    """`route` leads on wherever the robot drove on."""
+    if not len(waypoints):
+        return Similarities.empty()
     stretch = np.cumsum(np.append(0, ~route.leads_on[:-1]))
 
     def row_of(waypoint: int) -> tuple[float, float, Array, Array]:
@@ -40,9 +48,10 @@ def compare(indexes: Sequence[Index], route: Route, start: int) -> Similarities:
         own, next_row = scored.searchsorted([waypoint, following])
         return z[own], z[next_row], *_rivals(scored, z, stretch[scored], int(own))
 
-    rows = ordered_map(row_of, range(start, len(route)), cores())
-    columns = zip(*progress(rows, "surveying", len(route) - start, unit="place"), strict=True)
-    return Similarities(*map(np.array, columns))
+    rows = ordered_map(row_of, waypoints.tolist(), cores())
+    columns = zip(*progress(rows, "surveying", len(waypoints), unit="place"), strict=True)
+    own, following, rivals, rival_z = map(np.array, columns)
+    return Similarities(own, following, rivals, rival_z, np.full(len(waypoints), route.places))
 
 
 def _rivals(waypoints: Array, z: Array, stretch: Array, own: int) -> tuple[Array, Array]:

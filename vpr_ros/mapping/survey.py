@@ -10,9 +10,10 @@ import numpy as np
 
 from vpr_ros.common.arrays import Array, Arrays
 from vpr_ros.common.masking import Mask
+from vpr_ros.mapping import stored_similarities
 from vpr_ros.mapping.junctions import junctions_of
 from vpr_ros.mapping.revisits import revisits_of
-from vpr_ros.mapping.similarities import compare
+from vpr_ros.mapping.similarities import Similarities, compare
 from vpr_ros.mapping.waypoints import waypoints_of
 from vpr_ros.maps.database import Database
 from vpr_ros.matching.route import NONE, Route, stored_order
@@ -30,10 +31,12 @@ def survey(
     known: Arrays,
     places: range,
     in_order: Collection[int] = (),
+    before_edit: Arrays | None = None,
 ) -> Arrays:
     """For `places`, the rows to append to the `known` arrays of the route. See `Route.of`.
 
-    The recordings `in_order` are known to be so.
+    The recordings `in_order` are known to be so. An edit surveys all places, and gives the arrays
+    that the route had `before_edit`.
     """
     new = waypoints_of(database, mask, places)
     old_order = stored_order(known) if known else np.zeros(0, int)
@@ -46,7 +49,8 @@ def survey(
     unknown = np.zeros(0)  # neither continuity nor revisits are needed to find the revisits
     driven = np.append(old_leads_on, new.driven)
     as_driven = Route(places.stop, order, first_row, driven, unknown, unknown, np.nan)
-    similarities = compare(indexes, as_driven, start)
+    waypoints = np.arange(start, len(as_driven))
+    similarities = _similarities(indexes, as_driven, waypoints, before_edit or {})
     leads_on, continuity = _links(new.driven, new.recording, similarities.following, in_order)
     spacing = _spacing(new.position, leads_on)
     route = replace(as_driven, leads_on=np.append(old_leads_on, leads_on), spacing=spacing)
@@ -59,15 +63,28 @@ def survey(
         "continuity": continuity.astype(np.float32),
         "revisits": revisits.astype(np.int32),
         "spacing": np.array([spacing]),
+        **stored_similarities.as_arrays(similarities, route, waypoints),
     }
-    # The rows of old waypoints are written, so their revisits by new ones go into a list.
+    # A waypoint was not compared with the places that came later, so their visits go into a list.
     # So do junctions, and the loops that were found while recording.
-    visitors, columns = np.nonzero((revisits != NONE) & (revisits < start))
+    among = np.append(np.full(start, places.start), similarities.among)
+    came_later = route.middle_place[waypoints, None] >= among[revisits]
+    visitors, columns = np.nonzero((revisits != NONE) & came_later)
     of_old = np.column_stack([revisits[visitors, columns], visitors + start])
     junctions = junctions_of(database, mask, route, similarities)
     loops = route.waypoint_of(np.array(database.loops(places), int).reshape(-1, 2))
     pairs = np.concatenate([junctions, of_old, loops])
     return rows | {"revisit_pairs": pairs} if len(pairs) else rows
+
+
+def _similarities(
+    indexes: Sequence[Index], route: Route, waypoints: Array, before_edit: Arrays
+) -> Similarities:
+    earlier = stored_similarities.still_holding(before_edit, route)
+    others = np.setdiff1d(waypoints, earlier.waypoints)
+    rows = np.argsort(np.append(earlier.waypoints, others))
+    pairs = zip(earlier.similarities, compare(indexes, route, others), strict=True)
+    return Similarities(*(np.concatenate(pair)[rows] for pair in pairs))
 
 
 def _links(
