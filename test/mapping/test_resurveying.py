@@ -81,6 +81,6 @@ def test_revisits_by_a_later_recording_outlive_edits_in_both_directions(laps, tm
     extended = revisits(extend_map(path, Source("second", laps[1])))
     from_the_first = {pair for pair in extended if pair[0] < LAP <= pair[1]}
     assert len(from_the_first) > AGAIN / 2
-    for place in REMOVED[:2]:
-        kept = revisits(remove_places(path, [place])) & from_the_first
+    for first in (5, 10):  # some of them are weak rivals of places in the overlap
+        kept = revisits(remove_places(path, range(first, LAP // 2, 10))) & from_the_first
         assert len(kept) >= 0.98 * len(from_the_first)

@@ -76,4 +76,4 @@ def _seconds(*arguments: object) -> float:
     try:
         return float(times(run, 1)[0] / 1000)
     except subprocess.CalledProcessError as error:
-        raise VprError(f"vpr {arguments[0]} failed: {error.stderr.splitlines()[-1]}") from None
+        raise VprError(f"{error} {error.stderr.strip()}") from None

@@ -51,15 +51,15 @@ def deviations(covariance: Array) -> tuple[float, float]:
 @dataclass(frozen=True, eq=False)
 class Pose:
     position: Array
-    quaternion: Array  # w, x, y, z, of unit length
+    wxyz: Array  # a unit quaternion, in the order of transforms3d
 
     @staticmethod
     def of(values: Sequence[float] | Array) -> Pose:
         """From x, y, z, qx, qy, qz, qw."""
         x, y, z, qx, qy, qz, qw = values
         length = math.hypot(qw, qx, qy, qz)
-        if not length > 0:
-            raise ValueError("a quaternion must have a length above zero")
+        if not 0 < length < math.inf:
+            raise ValueError("a quaternion must have a finite length above zero")
         return Pose(np.array([x, y, z], float), np.array([qw, qx, qy, qz], float) / length)
 
     @staticmethod
@@ -75,12 +75,12 @@ class Pose:
     def of_turn(turn: Array) -> Pose:
         """At the origin, from a rotation vector."""
         angle = math.hypot(*turn)
-        axis = turn / angle if angle else ANY_AXIS
+        axis = np.divide(turn, angle) if angle else ANY_AXIS
         return Pose(np.zeros(3), axangle2quat(axis, angle, is_normalized=True))
 
     def values(self) -> list[float]:
         """As `of` takes them."""
-        qw, qx, qy, qz = self.quaternion.tolist()
+        qw, qx, qy, qz = self.wxyz.tolist()
         return [*self.position.tolist(), qx, qy, qz, qw]
 
     @property
@@ -93,12 +93,12 @@ class Pose:
     @cached_property
     def matrix(self) -> Array:
         """The rotation, (3, 3)."""
-        return np.asarray(quat2mat(self.quaternion.tolist()))
+        return np.asarray(quat2mat(self.wxyz.tolist()))
 
     @property
     def turn(self) -> Array:
         """The rotation vector, of at most half a revolution."""
-        axis, angle = quat2axangle(self.quaternion)
+        axis, angle = quat2axangle(self.wxyz)
         return np.asarray(axis * math.remainder(angle, math.tau))
 
     def apply(self, points: Array) -> Array:
@@ -110,20 +110,20 @@ class Pose:
         return np.asarray((points - self.position) @ self.matrix)
 
     def __matmul__(self, other: Pose) -> Pose:
-        return Pose(self.apply(other.position), qmult(self.quaternion, other.quaternion))
+        return Pose(self.apply(other.position), qmult(self.wxyz, other.wxyz))
 
     def inverse(self) -> Pose:
-        return Pose(self.to_local(np.zeros(3)), qconjugate(self.quaternion))
+        return Pose(self.to_local(np.zeros(3)), qconjugate(self.wxyz))
 
     def offset(self, other: Pose) -> Array:
         """The shift and the rotation vector, both along the fixed axes, that lead to `other`."""
         shift = other.position - self.position
-        change = Pose(shift, qmult(other.quaternion, qconjugate(self.quaternion)))
+        change = Pose(shift, qmult(other.wxyz, qconjugate(self.wxyz)))
         return np.concatenate([shift, change.turn])
 
     def moved(self, offset: Array) -> Pose:
         turn = Pose.of_turn(offset[3:])
-        return Pose(self.position + offset[:3], qmult(turn.quaternion, self.quaternion))
+        return Pose(self.position + offset[:3], qmult(turn.wxyz, self.wxyz))
 
     def separation(self, other: Pose) -> tuple[float, float]:
         """Metres and radians between two poses."""

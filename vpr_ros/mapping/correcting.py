@@ -72,7 +72,7 @@ def _correction(
     if not table.has_orientation:
         for place in places:
             if place.pose and place.id in poses:
-                poses[place.id] = Pose(poses[place.id].position, Pose.of(place.pose).quaternion)
+                poses[place.id] = Pose(poses[place.id].position, Pose.of(place.pose).wxyz)
 
     left_out = [place for place in places if place.pose and place.id not in poses]
     if not left_out or others == "keep":

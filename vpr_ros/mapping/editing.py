@@ -45,7 +45,15 @@ class Edit:
         old, places = route.Route.of(self.before), self.before.places()
         in_order = {places[place].recording for place in old.middle_place[old.leads_on]}
         mask, stored = self.before.mask, self.before.arrays(route.GROUP)
-        rows = survey(self.database, indexes, mask, {}, range(len(places)), in_order, stored)
+        rows = survey(
+            self.database,
+            indexes,
+            mask,
+            {},
+            range(len(places)),
+            in_order=in_order,
+            before_edit=stored,
+        )
         self.start_anew(route.GROUP)
         self.writer.append(route.GROUP, rows)
 

@@ -25,12 +25,11 @@ class Similarities(NamedTuple):
     following: Array  # (N,) against the next waypoint
     rivals: Array  # (N, MAX_REVISITS) the best waypoints beyond its neighbourhood, or NONE
     rival_z: Array  # (N, MAX_REVISITS)
-    among: Array  # (N,) the number of places that the map had then
 
     @staticmethod
     def empty() -> "Similarities":
         z, rival_z = np.zeros(0, np.float32), np.zeros((0, MAX_REVISITS))
-        return Similarities(z, z, rival_z.astype(int), rival_z, z.astype(int))
+        return Similarities(z, z, rival_z.astype(int), rival_z)
 
 
 def compare(indexes: Sequence[Index], route: Route, waypoints: Array) -> Similarities:
@@ -50,8 +49,7 @@ def compare(indexes: Sequence[Index], route: Route, waypoints: Array) -> Similar
 
     rows = ordered_map(row_of, waypoints.tolist(), cores())
     columns = zip(*progress(rows, "surveying", len(waypoints), unit="place"), strict=True)
-    own, following, rivals, rival_z = map(np.array, columns)
-    return Similarities(own, following, rivals, rival_z, np.full(len(waypoints), route.places))
+    return Similarities(*map(np.array, columns))
 
 
 def _rivals(waypoints: Array, z: Array, stretch: Array, own: int) -> tuple[Array, Array]:

@@ -3,8 +3,6 @@
 The rows name places, as an edit numbers the waypoints anew. W is the number of waypoints.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from vpr_ros.common.arrays import Array, Arrays
@@ -12,46 +10,47 @@ from vpr_ros.mapping.similarities import SLOPE_REACH, Similarities
 from vpr_ros.matching.route import NONE, Route
 
 
-class Earlier(NamedTuple):
-    """The similarities that still hold, for N of the route's waypoints."""
-
-    waypoints: Array  # (N,)
-    similarities: Similarities
-
-
-def as_arrays(similarities: Similarities, route: Route, waypoints: Array) -> Arrays:
+def as_arrays(
+    similarities: Similarities, route: Route, waypoints: Array, places_then: Array
+) -> Arrays:
+    """A row for each of `waypoints`, to append to the arrays of the route."""
     rivals = similarities.rivals
-    places = [
-        route.middle_place[waypoints],
-        _following_places(route)[waypoints],
-        np.where(rivals == NONE, NONE, route.middle_place[rivals]),
-    ]
-    z = [similarities.own, similarities.following, similarities.rival_z]
     return {
-        "compared_places": np.column_stack(places).astype(np.int32),
-        "compared_z": np.column_stack(z).astype(np.float32),
-        "compared_among": similarities.among.astype(np.int32),
+        "compared_place": route.middle_place[waypoints],
+        "following_place": _following_places(route)[waypoints],
+        "rival_places": np.where(rivals == NONE, NONE, route.middle_place[rivals]),
+        "own_z": similarities.own.astype(np.float32),
+        "following_z": similarities.following.astype(np.float32),
+        "rival_z": similarities.rival_z.astype(np.float32),
+        "places_then": places_then,
     }
 
 
-def still_holding(stored: Arrays, route: Route) -> Earlier:
-    """Of the `stored` arrays of the route before an edit. A map of format 1 has none."""
-    if "compared_places" not in stored:
-        return Earlier(np.zeros(0, int), Similarities.empty())
-    places, z = np.array(stored["compared_places"]), np.array(stored["compared_z"])
+def places_then(stored: Arrays, route: Route) -> Array:
+    """(W,) how many places the map had when each waypoint was first surveyed."""
+    counts = np.full(route.places, route.places)
+    if "compared_place" in stored:
+        counts[stored["compared_place"]] = stored["places_then"]
+    return np.asarray(counts[route.middle_place])
+
+
+def still_holding(stored: Arrays, route: Route) -> tuple[Array, Similarities]:
+    """The waypoints of `route` whose `stored` similarities are still right, and those."""
+    if "compared_place" not in stored:  # as in a map of format 1
+        return np.zeros(0, int), Similarities.empty()
     row_of_place = np.full(route.places, NONE)
-    row_of_place[places[:, 0]] = np.arange(len(places))
-    rows = row_of_place[route.middle_place]  # (W,)
+    row_of_place[stored["compared_place"]] = np.arange(len(stored["compared_place"]))
+    rows = row_of_place[route.middle_place]  # (W,). What is read at NONE is not used
 
-    is_changed = (rows == NONE) | (places[rows, 1] != _following_places(route))
-    is_near_a_change = _widened(is_changed, SLOPE_REACH)
-    has_rival = places[rows, 2:] != NONE
-    rivals = np.where(has_rival, route.waypoint_of(places[rows, 2:]), NONE)
-    has_changed_rival = (has_rival & ((rivals == NONE) | is_changed[rivals])).any(axis=1)
+    follows_as_before = stored["following_place"][rows] == _following_places(route)
+    is_changed = (rows == NONE) | ~follows_as_before
+    rival_places = stored["rival_places"][rows]
+    rivals = np.where(rival_places == NONE, NONE, route.waypoint_of(rival_places))
+    is_rival_changed = (rival_places != NONE) & ((rivals == NONE) | is_changed[rivals])
+    holds = ~_widened(is_changed, SLOPE_REACH) & ~is_rival_changed.any(axis=1)
 
-    waypoints = np.flatnonzero(~is_near_a_change & ~has_changed_rival)
-    z, among = z[rows[waypoints]], stored["compared_among"][rows[waypoints]]
-    return Earlier(waypoints, Similarities(z[:, 0], z[:, 1], rivals[waypoints], z[:, 2:], among))
+    own, following, rival_z = (stored[z][rows[holds]] for z in ("own_z", "following_z", "rival_z"))
+    return np.flatnonzero(holds), Similarities(own, following, rivals[holds], rival_z)
 
 
 def _following_places(route: Route) -> Array:

@@ -30,13 +30,14 @@ def survey(
     mask: Mask | None,
     known: Arrays,
     places: range,
+    *,
     in_order: Collection[int] = (),
     before_edit: Arrays | None = None,
 ) -> Arrays:
     """For `places`, the rows to append to the `known` arrays of the route. See `Route.of`.
 
-    The recordings `in_order` are known to be so. An edit surveys all places, and gives the arrays
-    that the route had `before_edit`.
+    An edit has no `known` arrays, and surveys all places. It gives the arrays that the route had
+    `before_edit`, and the recordings that were `in_order` then.
     """
     new = waypoints_of(database, mask, places)
     old_order = stored_order(known) if known else np.zeros(0, int)
@@ -55,6 +56,8 @@ def survey(
     spacing = _spacing(new.position, leads_on)
     route = replace(as_driven, leads_on=np.append(old_leads_on, leads_on), spacing=spacing)
     revisits = revisits_of(database, route, similarities)
+    places_then = stored_similarities.places_then(before_edit or {}, route)
+    places_then[:start] = places.start
 
     rows = {
         "order": order[len(known.get("order", ())) :],
@@ -63,12 +66,11 @@ def survey(
         "continuity": continuity.astype(np.float32),
         "revisits": revisits.astype(np.int32),
         "spacing": np.array([spacing]),
-        **stored_similarities.as_arrays(similarities, route, waypoints),
+        **stored_similarities.as_arrays(similarities, route, waypoints, places_then[start:]),
     }
-    # A waypoint was not compared with the places that came later, so their visits go into a list.
-    # So do junctions, and the loops that were found while recording.
-    among = np.append(np.full(start, places.start), similarities.among)
-    came_later = route.middle_place[waypoints, None] >= among[revisits]
+    # A waypoint's first survey did not know the places that came later, so their visits go into a
+    # list. So do junctions, and the loops that were found while recording.
+    came_later = route.middle_place[waypoints, None] >= places_then[revisits]
     visitors, columns = np.nonzero((revisits != NONE) & came_later)
     of_old = np.column_stack([revisits[visitors, columns], visitors + start])
     junctions = junctions_of(database, mask, route, similarities)
@@ -80,10 +82,11 @@ def survey(
 def _similarities(
     indexes: Sequence[Index], route: Route, waypoints: Array, before_edit: Arrays
 ) -> Similarities:
-    earlier = stored_similarities.still_holding(before_edit, route)
-    others = np.setdiff1d(waypoints, earlier.waypoints)
-    rows = np.argsort(np.append(earlier.waypoints, others))
-    pairs = zip(earlier.similarities, compare(indexes, route, others), strict=True)
+    """For `waypoints`. Only those that were not compared `before_edit` are compared now."""
+    reused, earlier = stored_similarities.still_holding(before_edit, route)
+    others = np.setdiff1d(waypoints, reused)
+    rows = np.argsort(np.append(reused, others))
+    pairs = zip(earlier, compare(indexes, route, others), strict=True)
     return Similarities(*(np.concatenate(pair)[rows] for pair in pairs))
 
 

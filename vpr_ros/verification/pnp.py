@@ -68,7 +68,7 @@ def ransac(pairs: Correspondences, focal: float, iterations: int) -> Consensus |
     if not np.isfinite(np.append(turn, shift)).all():
         return None
     facing = Pose.of_turn(-turn.ravel())
-    pose = Pose(origin - facing.apply(shift.ravel()), facing.quaternion)
+    pose = Pose(origin - facing.apply(shift.ravel()), facing.wxyz)
     return Consensus(pose, pixel_errors(pose, pairs, focal))
 
 

@@ -28,7 +28,8 @@ STOP_FRAMES = 3  # repeated ones, after which the speed before them says little
 MIN_HYPOTHESES = 20  # best-scoring waypoints that enter the belief, however few are re-ranked
 EXPECTED_WAYPOINTS = 128  # of the belief, which a large map scores besides those that look best
 TRACKED_SHARE = 0.25  # of the candidates, which the track chooses. The frame chooses the rest
-# After an accepted match, the next is among the first few. The others only serve as its rivals.
+# After an accepted match, the next is among the first few candidates. The others are its rivals.
+# With so many, about as much is found as with 100, in less than half of NCGM's time.
 MAX_CANDIDATES_ON_TRACK = 40
 MIN_PRIOR = 0.01  # a match that was less likely before the frame is a jump
 MIN_SAFE_TO_COAST = 0.5  # a track that is more likely wrong than right is lost
