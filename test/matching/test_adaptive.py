@@ -55,17 +55,6 @@ def test_drops_the_old_place_at_a_jump_and_finds_the_new_one():
     assert abs(result["place"][32] - 202) <= 1 and result["accepted"][40]
 
 
-def test_fewer_places_are_reranked_on_the_track_and_a_jump_is_still_among_them():
-    matcher, rng, proposed = Adaptive(ROUTE, ["t"], MatchSettings()), np.random.default_rng(0), []
-    for position in [*range(20, 50), 200, 201]:
-        scores = 7 * (np.arange(PLACES) == position) + rng.standard_normal(PLACES)
-        proposed.append(matcher.propose({"t": scores.astype(np.float32)}))
-        matcher.decide()
-    first, *_, at_the_jump, after_it = proposed
-    assert (len(first), len(at_the_jump), len(after_it)) == (100, 40, 100)
-    assert 200 in at_the_jump
-
-
 def test_is_lost_off_the_map():
     result = drive([*range(20, 50), *[np.nan] * 200])
     assert not result["accepted"][31:].any() and not result["tracking"][35:].any()

@@ -26,12 +26,7 @@ class MatchSettings(Settings):
     techniques: str = Field("", description="Some of the map's techniques, as a,b; empty is all.")
     rerank: bool = Field(True, description="Re-rank with NCGM if the map has local features.")
     metric: bool = Field(True, description="Take poses from geometry if the map has points.")
-    candidates: int = Field(
-        100,
-        ge=1,
-        le=MAX_CANDIDATES,
-        description="Places to re-rank. After an accepted match, adaptive takes at most 40.",
-    )
+    candidates: int = Field(100, ge=1, le=MAX_CANDIDATES, description="Places to re-rank.")
     top_k: int = Field(200, ge=1, le=100_000, description="K of music: places that SIC weighs.")
     history: int = Field(20, ge=0, le=200, description="F of music and seqslam: past frames.")
     window: int = Field(1, ge=0, le=50, description="W of music: drift that SIC allows.")

@@ -28,9 +28,6 @@ STOP_FRAMES = 3  # repeated ones, after which the speed before them says little
 MIN_HYPOTHESES = 20  # best-scoring waypoints that enter the belief, however few are re-ranked
 EXPECTED_WAYPOINTS = 128  # of the belief, which a large map scores besides those that look best
 TRACKED_SHARE = 0.25  # of the candidates, which the track chooses. The frame chooses the rest
-# After an accepted match, the next is among the first few candidates. The others are its rivals.
-# With so many, about as much is found as with 100, in less than half of NCGM's time.
-MAX_CANDIDATES_ON_TRACK = 40
 MIN_PRIOR = 0.01  # a match that was less likely before the frame is a jump
 MIN_SAFE_TO_COAST = 0.5  # a track that is more likely wrong than right is lost
 
@@ -142,8 +139,6 @@ class Adaptive(Matcher):
     def _choose_candidates(self) -> Array:
         """The waypoints to re-rank."""
         count = self.settings.candidates
-        if self.state.value is State.TRACKING:
-            count = min(count, MAX_CANDIDATES_ON_TRACK)
         priority = self.evidence.at(self.prior.waypoints)
         log_posterior = np.log(self.prior.waypoint_mass()) + log_likelihood(priority)
         priority[top(log_posterior, 1 + int(count * TRACKED_SHARE))] = np.inf
