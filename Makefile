@@ -3,13 +3,13 @@ IN_ROS := . .venv/bin/activate && . install/setup.bash &&
 # These tests share images, whose descriptors one process remembers.
 PIPELINE := test/evaluation test/verification test/localizer/test_accuracy.py \
   test/localizer/test_strangers.py test/mapping/test_growing.py test/mapping/test_junctions.py
-# These run long jobs, and kill them. In a process of their own, they leave no core idle at the end.
-JOBS := test/training test/mapping/test_interruptions.py test/mapping/test_sharing.py
+# With these too, both processes in the background end at about the same time.
+PIPELINE += test/training
 # The nodes' tests mostly wait, and need the processor at once when they do not.
 # Beside them, a thread that spins takes the time of the one that it waits for.
 IN_BACKGROUND := GOMP_SPINCOUNT=0 OPENBLAS_THREAD_TIMEOUT=4 nice -n 19
 
-.PHONY: setup demo test test-nodes test-pipeline test-jobs test-parts test-slow lint clean
+.PHONY: setup demo test test-nodes test-pipeline test-parts test-slow lint clean
 
 setup:
 	@PYTHON=$(PYTHON) scripts/setup
@@ -19,7 +19,7 @@ demo: setup
 
 test: setup
 	@$(MAKE) --no-print-directory --jobs --keep-going --output-sync --assume-old=setup \
-	  lint test-nodes test-pipeline test-jobs test-parts
+	  lint test-nodes test-pipeline test-parts
 
 test-nodes: setup
 	$(IN_ROS) pytest -m "not slow" test/nodes
@@ -27,11 +27,8 @@ test-nodes: setup
 test-pipeline: setup
 	$(IN_ROS) $(IN_BACKGROUND) pytest -m "not slow" $(PIPELINE)
 
-test-jobs: setup
-	$(IN_ROS) $(IN_BACKGROUND) pytest -m "not slow" $(JOBS)
-
 test-parts: setup
-	$(IN_ROS) $(IN_BACKGROUND) pytest -m "not slow" $(addprefix --ignore=,test/nodes $(PIPELINE) $(JOBS))
+	$(IN_ROS) $(IN_BACKGROUND) pytest -m "not slow" $(addprefix --ignore=,test/nodes $(PIPELINE))
 
 test-slow: setup
 	$(IN_ROS) pytest -m slow

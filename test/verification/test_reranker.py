@@ -32,3 +32,15 @@ def test_reranking_finds_more_by_night(data, gardens_map):
     without, with_ncgm = recall(False), recall(True)
     print(without, with_ncgm)
     assert with_ncgm >= without + 0.03
+
+
+@pytest.mark.parametrize("candidates", [1, 17, 50])
+def test_threads_do_not_change_the_scores(candidates):
+    local = np.random.default_rng(0).integers(-60, 60, (50, 192, 128), np.int8)
+    alone, shared = (
+        Reranker([local], Compute(device="cpu", threads=threads)).score(
+            local[0], np.arange(candidates)
+        )
+        for threads in (1, 3)
+    )
+    assert np.array_equal(alone, shared) and alone.score.argmax() == 0

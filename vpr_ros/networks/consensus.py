@@ -4,12 +4,15 @@ A patch match is believed as far as the patches around it move the same way. The
 whether or not their own matches are mutual: under a change of scale most cannot be.
 """
 
+import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from vpr_ros.common.arrays import Array
+from vpr_ros.common.parallel import ordered_map
 from vpr_ros.networks.codes import products
 from vpr_ros.networks.hardware import CPU
 
@@ -24,6 +27,7 @@ MIN_SCALE, MAX_SCALE = 0.5, 2.5  # from query to candidate. Beyond, too few patc
 # explain this many times more, which it does for hardly any wrong or nearby place.
 MIN_WARP_GAIN = 1.4
 BLOCK = 4  # candidates whose similarities stay in a CPU's cache
+MIN_SHARE = 16  # candidates for which it pays to start another thread
 
 # Road, sky and floor match every candidate. A patch counts less the more support it usually gets.
 COMMONNESS_PENALTY = 6.0  # in the exponent of its weight
@@ -42,10 +46,14 @@ def quantize(features: Array) -> Array:
     return np.rint(features * SCALE).clip(-127, 127).astype(np.int8)
 
 
-def correspond(query: Array, candidates: Array, device: str = CPU) -> Correspondences:
+def correspond(
+    query: Array, candidates: Array, device: str = CPU, threads: int = 1
+) -> Correspondences:
     """Match int8 patches (PATCHES, C) against those of each candidate (K, PATCHES, C)."""
     if device == CPU:
-        partner, best, backward = nearest_patches(query, candidates)
+        shares = np.array_split(candidates, min(threads, math.ceil(len(candidates) / MIN_SHARE)))
+        results = ordered_map(partial(nearest_patches, query), shares, len(shares))
+        partner, best, backward = map(np.concatenate, zip(*results, strict=True))
     else:
         from vpr_ros.networks.cuda import NearestPatches, OnDevice
 

@@ -83,7 +83,7 @@ def localize(arguments: Mapping[str, Any]) -> list[NodeSpec]:
     for name in techniques:
         specs.append(_spec("descriptor", graph, given | {"technique": name}, f"descriptor_{name}"))
     if graph.rerank and map.local_technique(techniques):
-        specs.append(_spec("rerank", graph, {"threads": 1} | given))
+        specs.append(_spec("rerank", graph, given))
     specs.append(_spec("visualizer", graph, given))
     if graph.mapping:
         specs.append(_mapper(graph, given))

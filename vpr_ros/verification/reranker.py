@@ -14,7 +14,7 @@ class Reranker:
     def __init__(self, parts: list[Array], compute: Compute) -> None:
         """`parts` are the local features of consecutive places. They stay on disk."""
         self.parts = parts
-        self.device = device_of(compute)
+        self.device, self.threads = device_of(compute), compute.thread_count
         self.last: tuple[object, Array] | None = None  # a question, and its answer
 
     def score(self, query: Array, places: Array) -> Consensus:
@@ -41,7 +41,8 @@ class Reranker:
         if query.size != size:
             raise VprError(f"{query.size} local feature values; expected {size}")
         candidates = gather_parts(self.parts, places)
-        return consensus.correspond(query.reshape(candidates.shape[1:]), candidates, self.device)
+        query = query.reshape(candidates.shape[1:])
+        return consensus.correspond(query, candidates, self.device, self.threads)
 
 
 def _centres(patches: Array) -> Array:
