@@ -1,12 +1,14 @@
 """Re-ranking makes a difference."""
 
 import numpy as np
+import pytest
 
 from vpr_ros.localizer import Localizer
 from vpr_ros.maps.map import Map
 from vpr_ros.matching.base import MatchSettings
 from vpr_ros.settings import Compute
 from vpr_ros.sources.opening import open_source
+from vpr_ros.verification.reranker import Reranker
 
 
 def test_the_consensus_alone_finds_the_place_among_all_others(street_map, street):
