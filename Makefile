@@ -3,7 +3,7 @@ IN_ROS := . .venv/bin/activate && . install/setup.bash &&
 # These tests share images, whose descriptors one process remembers.
 PIPELINE := test/evaluation test/verification test/localizer/test_accuracy.py \
   test/localizer/test_strangers.py test/mapping/test_growing.py test/mapping/test_junctions.py
-# With these too, both processes in the background end at about the same time.
+# These are here for balance, as test-parts is the longest job.
 PIPELINE += test/training
 # The nodes' tests mostly wait, and need the processor at once when they do not.
 # Beside them, a thread that spins takes the time of the one that it waits for.
